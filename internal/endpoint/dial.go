@@ -1,0 +1,79 @@
+package endpoint
+
+import (
+	"context"
+	"crypto/tls"
+	"net"
+	"slices"
+	"time"
+
+	"github.com/redis/rueidis"
+)
+
+const (
+	clientBufferSize = 32 << 10 // rueidis's default is 512 KiB each way
+	clientRingScale  = 8        // 2^8 commands in flight
+)
+
+// keepAlive finds a peer that vanished within half a minute, also on a
+// connection that is blocked or subscribed and so has no deadline.
+var keepAlive = net.KeepAliveConfig{Enable: true, Idle: 15 * time.Second, Interval: 5 * time.Second, Count: 3}
+
+// Dial connects to one node or Sentinel and completes the TLS handshake. It does not log in.
+func (e *Endpoint) Dial(ctx context.Context, addr string) (net.Conn, error) {
+	dialer := &net.Dialer{KeepAliveConfig: keepAlive}
+	if !e.useTLS {
+		return dialer.DialContext(ctx, e.Network, addr)
+	}
+	config := e.secrets.Load().tls.Clone()
+	config.ServerName = e.serverName(addr)
+	return (&tls.Dialer{NetDialer: dialer, Config: config}).DialContext(ctx, e.Network, addr)
+}
+
+// serverName is the name that the certificate of the node at addr must have.
+// Clusters list their nodes by IP address while the certificates carry the
+// cluster's DNS name, so such a node is held to the name in the URL.
+func (e *Endpoint) serverName(addr string) string {
+	if e.options.ServerName != "" {
+		return e.options.ServerName
+	}
+	host, _, _ := net.SplitHostPort(addr)
+	seed, _, _ := net.SplitHostPort(e.Addrs[0])
+	if isIP(host) && !isIP(seed) && e.SentinelMaster == "" && !slices.Contains(e.Addrs, addr) {
+		return seed
+	}
+	return host
+}
+
+// Client connects to exactly one node. The client follows no redirect, repeats
+// no command and sends no CLIENT command; it reconnects with the same login.
+// Give every call a deadline.
+func (e *Endpoint) Client(addr string, login Login, db int) (rueidis.Client, error) {
+	client, err := rueidis.NewClient(rueidis.ClientOption{
+		InitAddress: []string{addr},
+		DialCtxFn: func(ctx context.Context, addr string, dialer *net.Dialer, _ *tls.Config) (net.Conn, error) {
+			ctx, cancel := context.WithTimeout(ctx, dialer.Timeout)
+			defer cancel()
+			return e.Dial(ctx, addr)
+		},
+		Username:            login.User,
+		Password:            login.Password,
+		SelectDB:            db,
+		ForceSingleClient:   true,
+		DisableCache:        true,
+		DisableRetry:        true,
+		ClientSetInfo:       rueidis.DisableClientSetInfo,
+		PipelineMultiplex:   -1, // one connection
+		ReadBufferEachConn:  clientBufferSize,
+		WriteBufferEachConn: clientBufferSize,
+		RingScaleEachConn:   clientRingScale,
+	})
+	if err != nil {
+		// rueidis returns a live client beside a dial error.
+		if client != nil {
+			client.Close()
+		}
+		return nil, err
+	}
+	return client, nil
+}
