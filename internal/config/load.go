@@ -37,8 +37,12 @@ func Load(flags *pflag.FlagSet) (*Config, error) {
 	}
 	sources := viper.New()
 	for _, name := range append(names(), fileFlag) {
-		if err := errors.Join(sources.BindPFlag(name, flags.Lookup(name)), sources.BindEnv(name, variable(name))); err != nil {
-			return nil, err
+		sources.MustBindEnv(name, variable(name))
+		// Not BindPFlag, which reads every switch that it cannot parse as false.
+		flag := flags.Lookup(name)
+		sources.SetDefault(name, flag.DefValue)
+		if flag.Changed {
+			sources.Set(name, flag.Value.String())
 		}
 	}
 	if path := sources.GetString(fileFlag); path != "" {
@@ -47,7 +51,7 @@ func Load(flags *pflag.FlagSet) (*Config, error) {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 		for name, text := range texts {
-			sources.SetDefault(name, text) // in viper this outranks a flag's default
+			sources.SetDefault(name, text)
 		}
 	}
 	return build(func(s setting) string { return sources.GetString(s.name) })
