@@ -1,0 +1,87 @@
+package e2e
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"bfproxy/e2e/harness"
+)
+
+// expectModuleShown asks what libraries ask before they use BF commands.
+func expectModuleShown(t *testing.T, s stack) {
+	t.Helper()
+	inBothProtocols(t, func(t *testing.T, protocol int) {
+		talk := newConversation(t, s.Addr, s.nodes, protocol)
+		talk.play(`
+			MODULE LIST  => *... $4 name $2 bf $3 ver :80800 ...
+			HELLO        => ... $7 modules *... $4 name $2 bf $3 ver :80800 ...
+			INFO modules => ...module:name=bf,ver=80800...
+			INFO bfproxy => ...# bfproxy bfproxy_version:...
+			CONFIG GET bf-error-rate       => ... $13 bf-error-rate $4 0.01
+			CONFIG GET bf-*                => ... $15 bf-initial-size $3 100...
+			CONFIG GET BF-EXP*             => ... bf-expansion-factor $1 2
+			COMMAND                        => *... $10 bf.mexists :-3 ...
+			COMMAND GETKEYS BF.MADD f a b  => *1 $1 f`)
+		for name, arity := range declaredArity {
+			flags := "+readonly +module +fast"
+			if slices.Contains([]string{"bf.add", "bf.madd", "bf.insert", "bf.reserve", "bf.loadchunk"}, name) {
+				flags = "+write +denyoom +module"
+			}
+			talk.play(fmt.Sprintf("COMMAND INFO %s => *1 *... %s :%d ...3 %s :1 :1 :1 ...", strings.ToUpper(name), name, arity, flags))
+		}
+		if !harness.Redis6() {
+			talk.play(`
+				COMMAND DOCS BF.ADD => ... bf.add ... summary ... arguments ... key ... item ...
+				COMMAND DOCS        => ... bf.reserve ...
+				COMMAND LIST        => ... bf.scandump...
+				COMMAND LIST FILTERBY MODULE bf      => *11 ...
+				COMMAND LIST FILTERBY PATTERN bf.ca* => *1 $7 bf.card`)
+		}
+		c := talk.client("")
+		c.Expect(harness.Int(len(c.Must("COMMAND").Items())), "COMMAND", "COUNT")
+	})
+}
+
+func TestFeatureDetection(t *testing.T) {
+	t.Parallel()
+	s := proxyOn(t, oneServer(t))
+	expectModuleShown(t, s)
+	s.talk(t).play(`
+		COMMAND INFO get nosuch bf.card => *3 *... $3 get :2 ... $-1 *... $7 bf.card :2 ...
+		CONFIG GET *                    => ... maxmemory-policy ...
+		CONFIG GET *                    => ... bf-error-rate ...
+		INFO                            => ...redis_version:...module:name=bf,...
+		MULTI
+		MODULE LIST
+		EXEC => *1 *... $2 bf ...`)
+}
+
+// Managed hosts refuse commands in one of two ways.
+func TestRestrictedHosts(t *testing.T) {
+	t.Parallel()
+	refused := []string{"config", "command", "client", "module", "keys", "memory", "role", "watch"}
+	if !harness.Redis6() {
+		refused = append(refused, "function")
+	}
+	denied, renamed := strings.Fields("--user default on nopass ~* &* +@all"), []string{}
+	for _, name := range refused {
+		denied, renamed = append(denied, "-"+name), append(renamed, "--rename-command", name, "")
+	}
+	cases := readRecordings(t, "commands.txt", "dump.txt", "multi.txt", "scripts.txt", "keyspace.txt", "restore.txt")
+	for i := range cases {
+		cases[i].exchanges = slices.DeleteFunc(cases[i].exchanges, func(e exchange) bool { return e.args[0] == "KEYS" })
+	}
+	cases = slices.DeleteFunc(cases, func(rc recordedCase) bool { return strings.Contains(rc.name, "WATCH") })
+
+	for name, args := range map[string][]string{"NOPERM": denied, "unknown command": renamed} {
+		t.Run(name, func(t *testing.T) {
+			s := proxyOn(t, oneServer(t, args...), mirrorEager)
+			s.talk(t).play("KEYS * => -..." + name + "...")
+			expectModuleShown(t, s)
+			replay(t, s, cases, 3, false)
+			s.expectPathUsed(t, mirrorEager)
+		})
+	}
+}

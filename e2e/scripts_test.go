@@ -1,0 +1,108 @@
+package e2e
+
+import (
+	"crypto/sha1"
+	"fmt"
+	"strings"
+	"testing"
+
+	"bfproxy/e2e/harness"
+)
+
+func scriptDigest(script string) string { return fmt.Sprintf("%x", sha1.Sum([]byte(script))) }
+
+func TestEvalSHAThroughALaterProxy(t *testing.T) {
+	t.Parallel()
+	const loaded, evaluated = "return redis.call('BF.ADD', KEYS[1], ARGV[1])", "return redis.call('bf.exists', KEYS[1], ARGV[1])"
+	const renames = "return redis.call('RENAME', KEYS[1], KEYS[2])"
+	onBothTopologies(t, func(t *testing.T, nodes []*harness.Redis) {
+		first := proxyOn(t, nodes)
+		c := first.Dial(t)
+		c.Expect(harness.Bulk(scriptDigest(loaded)), "SCRIPT", "LOAD", loaded)
+		c.Expect(harness.Bulk(scriptDigest(renames)), "SCRIPT", "LOAD", renames)
+		c.Expect(harness.Int(0), "EVAL", evaluated, "1", "a", "x")
+		first.Kill()
+
+		proxyOn(t, nodes).talk(t).play(strings.NewReplacer(
+			"<add>", scriptDigest(loaded), "<ADD>", strings.ToUpper(scriptDigest(loaded)),
+			"<exists>", scriptDigest(evaluated), "<rename>", scriptDigest(renames),
+		).Replace(`
+			EVALSHA <add> 1 a x    => :1
+			EVALSHA <ADD> 1 b x    => :1
+			EVALSHA <exists> 1 a x => :1
+			SCRIPT EXISTS <add> 0000000000000000000000000000000000000000 => *2 :1 :0
+			MULTI
+			EVALSHA <add> 1 c x
+			EVALSHA <rename> 2 c {c}new
+			BF.EXISTS {c}new x
+			EXEC => *3 :1 +OK :1
+			direct SCRIPT FLUSH
+			SCRIPT EXISTS <add> => *1 :0`))
+	})
+}
+
+func TestUsersScripts(t *testing.T) {
+	t.Parallel()
+	s := proxyOn(t, oneServer(t))
+	for name, text := range map[string]string{
+		"error lines are the client's": `
+			EVAL "redis.call('BF.ADD', KEYS[1], 'a')\n\nerror('mine')" 1 f     => -...user_script:3: mine...
+			EVAL "redis.call('BF.ADD', KEYS[1], 'a')\nlocal x = nil + 1" 1 f   => -...user_script:2:...
+			EVAL "redis.call('BF.ADD', KEYS[1], 'a')\n\n\nreturn (" 1 f        => -...user_script:4:...
+			EVAL "redis.call('BF.ADD', KEYS[1], 'a')\nreturn undefined" 1 f    => -...user_script:2:...
+			EVAL "local a\nlocal b\nredis.call('BF.INFO', KEYS[1])" 1 missing  => -...script:3...`,
+		"KEYS and ARGV are the client's": `
+			EVAL "redis.call('BF.ADD', KEYS[1], ARGV[1]) return {KEYS, ARGV}" 2 f g a => *2 *2 $1 f $1 g *1 $1 a
+			EVAL "return redis.call('BF.ADD', 'undeclared', 'a') -- a comment" 0      => :1
+			BF.EXISTS undeclared a => :1`,
+		"numbers are items as Redis prints them": `
+			EVAL "return redis.call('BF.MADD', KEYS[1], 7, 1.5, -0.25)" 1 f => *3 :1 :1 :1
+			BF.MEXISTS f 7 1.5 -0.25 => *3 :1 :1 :1`,
+		"RESP3 inside a script": `
+			EVAL "redis.setresp(3) return tostring(redis.call('BF.ADD', KEYS[1], 'a'))" 1 f  => $4 true
+			EVAL "redis.setresp(3) return redis.call('BF.INFO', KEYS[1]).map ~= nil" 1 f     => :1`,
+		"items stay data": `
+			EVAL "return redis.call('BF.ADD', KEYS[1], ARGV[1])" 1 "']]\"\n" "') error('x') --\r\n\x00" => :1
+			BF.EXISTS "']]\"\n" "') error('x') --\r\n\x00" => :1`,
+		"key commands without BF in the text": `
+			BF.ADD f a
+			EVAL "return redis.call('COPY', KEYS[1], KEYS[2])" 2 f g => :1
+			EVAL "return redis.call('pexpire', KEYS[1], 1000000)" 1 g => :1
+			EVAL "return redis.call('persist', KEYS[1])" 1 g => :1
+			EVAL "return redis.call('del', KEYS[1])" 1 f => :1
+			BF.EXISTS g a => :1
+			BF.EXISTS f a => :0
+			EVAL "return redis.call('UNLINK', KEYS[1])" 1 g => :1
+			KEYS * => *0`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			s.flush()
+			s.talk(t).play(text)
+		})
+	}
+}
+
+// A script that never names BF lifts a filter's time to live, and the bits must not expire after all.
+func TestScriptThatPersistsAFilterLosesNothing(t *testing.T) {
+	t.Parallel()
+	s := proxyOn(t, oneServer(t))
+	s.talk(t).play(`
+		BF.ADD f a
+		EXPIRE f 1000
+		EVAL "return redis.call('PERSIST', KEYS[1])" 1 f => :1`)
+	s.nodes[0].Dial(t).Expect(harness.Int(-1), "TTL", s.bitmaps("f")[0])
+}
+
+func TestFunctions(t *testing.T) {
+	t.Parallel()
+	if harness.Redis6() {
+		t.Skip("Redis 6.2 has no functions")
+	}
+	proxyOn(t, oneServer(t)).talk(t).play(`
+		FUNCTION LOAD "#!lua name=bloom\nredis.register_function('add', function(k, a) return redis.call('BF.ADD', k[1], a[1]) end)" => -...EVAL...
+		FUNCTION LIST => *0
+		FUNCTION LOAD "#!lua name=plain\nredis.register_function('swap', function(k) return redis.call('RENAME', k[1], k[2]) end)" => $5 plain
+		BF.ADD next a
+		FCALL swap 2 next live => +OK
+		BF.EXISTS live a => :1`)
+}
