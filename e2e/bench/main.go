@@ -1,0 +1,123 @@
+// Command bench starts its own servers, times bfproxy beside its peers, and
+// prints the results as Markdown tables.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"bfproxy/e2e/harness"
+)
+
+var (
+	only       = flag.String("run", "", "time only the loads whose name matches this regular expression")
+	seconds    = flag.Float64("seconds", 0.6, "length of one run")
+	rounds     = flag.Int("rounds", 3, "interleaved runs of each load and each of its peers")
+	module     = flag.String("module", "", "host:port of a standalone RedisBloom; without one its figures are estimates")
+	profileDir = flag.String("cpuprofile", "", "directory for a CPU profile of the proxy under each load")
+)
+
+// A table's rows each get servers of their own.
+type table struct {
+	title   string
+	columns []string
+	rows    []row
+}
+
+type row struct {
+	name string
+	// lines measures, and returns the cells that follow the name, for one line or more.
+	lines func(*lab) [][]string
+}
+
+func main() {
+	log.SetFlags(0)
+	flag.Parse()
+	chosen, err := regexp.Compile(*only)
+	if err != nil {
+		log.Fatalf("-run: %v", err)
+	}
+	if *seconds <= 0 || *rounds < 1 || flag.NArg() > 0 {
+		log.Fatal("-seconds and -rounds must be positive, and there are no other arguments")
+	}
+	harness.Run(describe)
+	ran, failed := 0, 0
+	for _, t := range []table{
+		{"Targets", raceColumns, slices.Concat(readTargets(), addTargets(), relayTargets())},
+		{"Other loads", raceColumns, slices.Concat(otherFilterLoads(), otherRelayLoads(), distantLoads())},
+		{"Single measurements", []string{"Measurement", "Result", "Target"}, singleMeasurements()},
+		{"Migration", migrationColumns, migrations()},
+	} {
+		t.rows = slices.DeleteFunc(t.rows, func(r row) bool { return !chosen.MatchString(r.name) })
+		ran, failed = ran+len(t.rows), failed+t.print()
+	}
+	if ran == 0 {
+		log.Fatalf("no load matches %q", *only)
+	}
+	if failed > 0 {
+		os.Exit(1)
+	}
+}
+
+func describe(t harness.T) {
+	fmt.Printf("Backend version %s, %s/%s, %d cores for the load generator, the proxy and Redis together.\n",
+		harness.StartRedis(t).Info("redis_version"), runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
+	fmt.Printf("%d connections unless stated. Figures are medians of %d interleaved runs of %v; latency is that of one whole pipeline.\n",
+		defaultConnections, *rounds, runLength())
+	if *module == "" {
+		fmt.Printf("A module estimate is %v× the rate of SISMEMBER or SMISMEMBER in the same shape; its latency and CPU are the set's own.\n", moduleShare)
+	}
+}
+
+func runLength() time.Duration { return time.Duration(*seconds * float64(time.Second)) }
+
+func (t table) print() (failed int) {
+	if len(t.rows) == 0 {
+		return 0
+	}
+	fmt.Printf("\n## %s\n\n", t.title)
+	printLine(t.columns)
+	printLine(slices.Repeat([]string{"---"}, len(t.columns)))
+	for _, r := range t.rows {
+		lines, err := r.measure()
+		if err != nil {
+			log.Printf("%s: %v", r.name, err)
+			lines = [][]string{{"failed"}}
+			failed++
+		}
+		for _, cells := range lines {
+			printLine(append([]string{r.name}, cells...))
+		}
+	}
+	return failed
+}
+
+func printLine(cells []string) { fmt.Printf("| %s |\n", strings.Join(cells, " | ")) }
+
+// failure carries a Fatalf out of its row, so that the other rows still run.
+type failure struct{ error }
+
+type rowScope struct{ harness.T }
+
+func (rowScope) Fatalf(format string, args ...any) { panic(failure{fmt.Errorf(format, args...)}) }
+
+func (r row) measure() (lines [][]string, err error) {
+	defer func() {
+		switch p := recover().(type) {
+		case nil:
+		case failure:
+			err = p.error
+		default:
+			panic(p)
+		}
+	}()
+	harness.Run(func(t harness.T) { lines = r.lines(newLab(rowScope{t}, r.name)) })
+	return lines, nil
+}
