@@ -1,0 +1,152 @@
+package mirror
+
+import (
+	"bfproxy/internal/bloom"
+	"bfproxy/translate"
+)
+
+const (
+	loadChunk = 512 << 10
+	// bytesPerItem is how much of a filter Redis sends for what one item costs
+	// it on the script path. A load must be earned several times over.
+	bytesPerItem = 1 << 10
+	// shunned is the debt of a filter that cannot be mirrored as it is.
+	shunned = 20_000
+)
+
+// considerLoading loads the filter if its use has paid for that. One that keeps
+// being replaced, or changes faster than its log can tell, so stays out.
+func (m *Mirror) considerLoading() {
+	if m.credit >= 0 {
+		m.load()
+	}
+}
+
+// load reads the filter in chunks. Each comes with the items added since the
+// one before, so the result is exact although writers go on.
+func (m *Mirror) load() {
+	key := []byte(m.key)
+	var r *replica
+	for from := 0; r == nil || from < r.bytes; {
+		since, length := translate.Position{}, 0
+		if r != nil {
+			since, length = r.Position, loadChunk
+		}
+		s, failure := m.caller.ReadSync(m.exchange(m.caller.SyncRequest(key, since, from, length)))
+		switch {
+		case failure != nil || s.State == translate.Gone:
+			m.credit = -hotItems
+			r = nil
+		case r == nil:
+			r = m.begin(s)
+		case s.State != translate.Advanced || !m.advance(r, s):
+			r = nil
+		}
+		if r == nil {
+			m.unload()
+			return
+		}
+		r.fill(from, s.Bits)
+		from += len(s.Bits)
+		m.credit -= int64(len(s.Bits) / bytesPerItem)
+	}
+	m.install(r)
+}
+
+// begin returns an empty replica for a filter, or nil if it should have none now.
+func (m *Mirror) begin(s translate.Sync) *replica {
+	bytes := int64(s.Header.Bytes())
+	// Demand pays in advance for all but a filter that takes a moment to load.
+	if cost := bytes / bytesPerItem; !m.set.eager && cost > m.credit+4*hotItems {
+		return nil
+	}
+	if s.Header.Options&bloom.Wide == 0 || !m.resize(bytes) {
+		m.credit = -shunned
+		return nil
+	}
+	m.credit = -hotItems
+	r := &replica{Position: s.Position}
+	for _, l := range s.Header.Layers {
+		r.appendLayer(l)
+	}
+	return r
+}
+
+// advance applies others' adds to a replica.
+func (m *Mirror) advance(r *replica, s translate.Sync) bool {
+	r.Position = s.Position
+	return m.resize(int64(s.Header.Bytes())) && r.follow(s.Added, s.Header)
+}
+
+// resize makes the mirror's share of the budget fit a filter.
+func (m *Mirror) resize(bytes int64) bool {
+	if more := bytes + mirrorOverhead - m.reserved; more != 0 {
+		if !m.set.reserve(more) {
+			return false
+		}
+		m.reserved += more
+	}
+	return true
+}
+
+func (m *Mirror) install(r *replica) {
+	m.mu.Lock()
+	m.replica = r
+	m.mu.Unlock()
+	m.loaded.Store(true)
+	m.set.metrics.MirrorLoads.Inc()
+}
+
+func (m *Mirror) unload() {
+	m.loaded.Store(false)
+	m.mu.Lock()
+	m.replica = nil
+	m.mu.Unlock()
+	m.set.reserve(-m.reserved)
+	m.reserved = 0
+	m.disarm()
+}
+
+// catchUp brings the replica to what a sync found, and reports whether there still is one.
+func (m *Mirror) catchUp(s translate.Sync) bool {
+	switch {
+	case s.State == translate.Unchanged:
+		return true
+	case s.State == translate.Advanced:
+		if m.changing(func(r *replica) bool { return m.advance(r, s) }) {
+			return true
+		}
+	case s.State == translate.Replaced && len(s.Bits) > 0 && (m.set.eager || m.earnedReload(len(s.Bits))):
+		credit := m.credit
+		if r := m.begin(s); r != nil {
+			r.fill(0, s.Bits)
+			m.credit = credit
+			m.install(r)
+			return true
+		}
+	}
+	m.unload()
+	return false
+}
+
+// earnedReload charges for reading a small filter whole, and reports whether demand covers that.
+func (m *Mirror) earnedReload(bytes int) bool {
+	m.credit = min(m.credit, shunned) + m.demand.Swap(0) - int64(4+bytes/bytesPerItem)
+	if m.credit < -2*hotItems {
+		m.credit = -shunned
+	}
+	return m.credit > -shunned
+}
+
+// changing runs change with readers locked out. If that returns false, or
+// panics, the replica is unfit and no reader sees it again.
+func (m *Mirror) changing(change func(*replica) bool) (fit bool) {
+	m.mu.Lock()
+	defer func() {
+		if !fit {
+			m.replica = nil
+		}
+		m.mu.Unlock()
+	}()
+	return change(m.replica)
+}

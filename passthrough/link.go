@@ -1,0 +1,256 @@
+package passthrough
+
+import (
+	"errors"
+	"sync/atomic"
+
+	"bfproxy/internal/resp"
+)
+
+// Link is one client's way to the backend. One goroutine at a time may use it.
+type Link struct {
+	// Pinned sends every batch over private connections.
+	Pinned bool
+	// Setup is run on each private connection that is opened from now on.
+	Setup [][]byte
+
+	backend *Backend
+	profile Profile
+	lane    *lane
+	shared  map[string]*conn // the lane's connections as last seen
+	private map[string]*conn
+	writes  []Written
+	// stranded says that the login opens no new connection, so only the private ones are left.
+	stranded bool
+
+	pushes   pushes
+	resp3    atomic.Bool // the profile's protocol, for the readers
+	stateful atomic.Bool
+	onLoss   func()
+}
+
+// NewLink returns a link that has no connection yet.
+func (b *Backend) NewLink(p Profile) *Link {
+	l := &Link{backend: b}
+	l.setProfile(p)
+	return l
+}
+
+// Listen sets what happens to messages that no command asked for, and when
+// the client must be closed because its state or login is gone. Both run on
+// other goroutines. Call it before the link is used.
+func (l *Link) Listen(onPush func(resp.Value), onLoss func()) {
+	l.pushes.sink, l.onLoss = onPush, onLoss
+}
+
+// SetStateful says whether private connections hold state that a new one would lack.
+func (l *Link) SetStateful(stateful bool) { l.stateful.Store(stateful) }
+
+func (l *Link) noteLoss() {
+	if l.stateful.Load() && l.onLoss != nil {
+		l.onLoss()
+	}
+}
+
+// Profile is the link's login, database and protocol.
+func (l *Link) Profile() Profile { return l.profile }
+
+// Shares reports whether the link uses the shared connections.
+func (l *Link) Shares() bool { return !l.Pinned && !l.stranded }
+
+func (l *Link) setProfile(p Profile) {
+	if l.lane != nil {
+		l.lane.leave()
+	}
+	l.profile, l.lane, l.shared, l.stranded = p, l.backend.joinLane(p), nil, false
+	l.resp3.Store(p.Protocol == resp.RESP3)
+}
+
+// Reset drops all state and starts over with another profile.
+func (l *Link) Reset(p Profile) {
+	l.closePrivate()
+	l.Pinned, l.Setup = false, nil
+	l.setProfile(p)
+}
+
+// Close ends the link's private connections.
+func (l *Link) Close() {
+	l.closePrivate()
+	l.lane.leave()
+}
+
+func (l *Link) closePrivate() {
+	l.SetStateful(false)
+	for _, c := range l.private {
+		c.close()
+	}
+	l.private = nil
+}
+
+// Discard closes the shared connection to a node, which was left in a state
+// that others must not inherit.
+func (l *Link) Discard(node string) {
+	if c := l.shared[node]; c != nil {
+		c.close()
+	}
+}
+
+// privateSize is the size from which a request stays off shared connections:
+// it would hold up other clients, and a host that refuses it hangs up.
+const privateSize = 1<<20 + 1<<16
+
+// Do runs a batch and fills in every reply. It follows redirects, and never
+// sends a command again that may have run.
+func (l *Link) Do(b *Batch) { l.do(b, 0) }
+
+// Call runs requests as a batch of their own, and returns them answered.
+func (l *Link) Call(requests ...Request) []Request {
+	l.do(&Batch{Requests: requests}, afterAll-len(requests))
+	return requests
+}
+
+// AskPrivately runs one request on a private connection.
+func (l *Link) AskPrivately(r Request) Request {
+	b := Batch{Requests: []Request{r}, Private: true}
+	l.do(&b, afterAll)
+	return b.Requests[0]
+}
+
+// Ask runs one request and returns its reply.
+func (l *Link) Ask(r Request) resp.Value { return l.Call(r)[0].Reply }
+
+func (l *Link) do(b *Batch, firstPosition int) {
+	t, err := l.backend.Topology()
+	var s *segment
+	for i := range b.Requests {
+		r := &b.Requests[i]
+		r.position = firstPosition + i
+		b.Private = b.Private || len(r.Wire) > privateSize
+		addr := r.Node
+		switch {
+		case addr != "" || err != nil:
+		case t.Cluster:
+			addr = t.Owner(r.slot())
+		default:
+			addr = t.Primaries[0]
+		}
+		if s == nil || s.addr != addr {
+			s = b.segmentFor(addr)
+		}
+		s.requests = append(s.requests, r)
+	}
+	for _, s := range b.segments[:b.used] {
+		if err != nil {
+			s.fail(Unavailable(err))
+		} else {
+			l.send(s, t, b.Private)
+		}
+	}
+	for _, s := range b.segments[:b.used] {
+		wait(s, b.Leave)
+	}
+	for i := range b.Requests {
+		if r := &b.Requests[i]; !r.Lost && (r.Reply.IsError() || (r.Extra > 0 && t.Cluster)) {
+			l.retry(r, b, t)
+		}
+	}
+}
+
+func wait(s *segment, leave <-chan struct{}) {
+	if leave != nil {
+		select {
+		case <-s.done:
+			return
+		case <-leave:
+			if s.conn != nil {
+				s.conn.abandon()
+			}
+		}
+	}
+	<-s.done
+}
+
+// send puts a segment on a connection, or fails it.
+func (l *Link) send(s *segment, t *Topology, private bool) {
+	private = private || !l.Shares()
+	conns := l.shared
+	if private {
+		conns = l.private
+	}
+	for i := len(s.requests) - 1; i >= 0; i-- {
+		if r := s.requests[i]; r.Write {
+			l.NoteWrite(s.addr, r.Key, !private)
+			break
+		}
+	}
+	if c := conns[s.addr]; c != nil && c.send(s, t) == nil {
+		return
+	}
+	c, err := l.connect(s.addr, private)
+	if err == nil {
+		err = c.send(s, t)
+	}
+	if err != nil {
+		s.fail(Unavailable(err))
+	}
+}
+
+func (l *Link) connect(addr string, private bool) (c *conn, err error) {
+	if private {
+		if l.private[addr] != nil && l.stateful.Load() {
+			l.noteLoss()
+			return nil, errors.New("the connection that held this client's state is gone")
+		}
+		if c, err = l.backend.dial(addr, l); err == nil {
+			err = c.adopt(l.profile, l.Setup...)
+		}
+	} else {
+		c, err = l.lane.connTo(addr)
+	}
+	var refused refusal
+	switch {
+	case err == nil && private:
+		keep(&l.private, c)
+	case err == nil:
+		keep(&l.shared, c)
+	case !errors.As(err, &refused) || !resp.Value(refused).HasPrefix("-WRONGPASS") || l.profile.OwnLogin:
+	case l.private[addr] != nil && l.private[addr].usable():
+		// The password has changed or expired, but the connection on which the
+		// client logged in lives on, as it would without the proxy.
+		l.stranded = true
+		return l.private[addr], nil
+	case l.onLoss != nil:
+		l.onLoss()
+	}
+	return c, err
+}
+
+func keep(conns *map[string]*conn, c *conn) {
+	if *conns == nil {
+		*conns = map[string]*conn{}
+	}
+	(*conns)[c.addr] = c
+}
+
+// Written is a node that the client has written to.
+type Written struct {
+	Node   string
+	Key    []byte // a key that it wrote there
+	Shared bool   // over a connection that is not its own
+}
+
+// NoteWrite records a write, for WAIT.
+func (l *Link) NoteWrite(node string, key []byte, shared bool) {
+	for i := range l.writes {
+		if w := &l.writes[i]; w.Node == node {
+			if w.Shared = w.Shared || shared; key != nil {
+				w.Key = append(w.Key[:0], key...)
+			}
+			return
+		}
+	}
+	l.writes = append(l.writes, Written{node, append([]byte{}, key...), shared})
+}
+
+// Writes returns the nodes written to. The caller may update the entries.
+func (l *Link) Writes() []Written { return l.writes }

@@ -1,0 +1,184 @@
+package passthrough
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"time"
+
+	"bfproxy/internal/metrics"
+	"bfproxy/internal/resp"
+)
+
+// ticksPerTimeout is how often the reader looks at the clock. A deadline that
+// simply recurs costs the busy path nothing.
+const ticksPerTimeout = 4
+
+// reader is the state of a connection's reading goroutine.
+type reader struct {
+	*conn
+	taken  []*segment // from conn.waiting
+	next   int        // the first of them that is not done
+	silent int        // ticks without a byte while a reply is owed
+}
+
+func (c *conn) read() {
+	r := reader{conn: c}
+	c.fail(r.run())
+	r.finish()
+}
+
+func (r *reader) run() error {
+	var buffer resp.Buffer
+	framer := resp.ReplyFramer{MaxDepth: r.backend.MaxReplyDepth}
+	_ = r.socket.SetReadDeadline(time.Now().Add(r.backend.Timeout / ticksPerTimeout))
+	for heard := false; ; {
+		buffer.Compact()
+		if err := buffer.Fill(r.socket); errors.Is(err, os.ErrDeadlineExceeded) {
+			if !heard {
+				buffer.Shrink()
+			}
+			if err := r.tick(heard); err != nil {
+				return err
+			}
+			heard = false
+			continue
+		} else if err != nil {
+			return err
+		}
+		for heard = true; ; {
+			n, err := framer.Next(buffer.Bytes())
+			if n == 0 && err == nil {
+				break
+			}
+			if err == nil {
+				err = r.deliver(buffer.Bytes()[:n])
+			}
+			if err != nil {
+				return err
+			}
+			buffer.Consume(n)
+		}
+	}
+}
+
+// tick fails a connection that has owed a reply, in silence, for too long.
+func (r *reader) tick(heard bool) error {
+	timeout := r.backend.Timeout
+	_ = r.socket.SetReadDeadline(time.Now().Add(timeout / ticksPerTimeout))
+	s := r.head()
+	if r.progress.Swap(false) || heard || s == nil {
+		r.silent = 0
+		return nil
+	}
+	if r.silent++; r.silent <= ticksPerTimeout {
+		return nil
+	}
+	hung := fmt.Errorf("no reply within %s", timeout)
+	if !s.blocks {
+		return hung
+	}
+	r.silent = 0
+	c := r.conn
+	go func() {
+		if !c.backend.alive(c.addr) {
+			c.fail(hung)
+		}
+	}()
+	return nil
+}
+
+// head returns the segment whose turn it is, or nil.
+func (r *reader) head() *segment {
+	if r.next == len(r.taken) {
+		r.mu.Lock()
+		r.taken, r.waiting, r.next = r.waiting, r.taken[:0], 0
+		r.mu.Unlock()
+		if len(r.taken) == 0 {
+			return nil
+		}
+	}
+	return r.taken[r.next]
+}
+
+func (r *reader) deliver(reply resp.Value) error {
+	s, last := r.head(), false
+	if r.owner != nil {
+		var push bool
+		var err error
+		if push, last, err = r.classify(reply, s); push {
+			r.owner.pushes.deliver(reply)
+			return err
+		}
+	}
+	if s == nil {
+		return refusal(append([]byte(nil), reply...)) // such as "max number of clients reached"
+	}
+	if reply.IsError() {
+		r.noteError(reply)
+	} else if s.size+len(reply) > r.backend.MaxReplyBytes {
+		r.backend.Metrics.Fault(metrics.LimitError)
+		reply = resp.Error(fmt.Sprintf("ERR bfproxy dropped the reply: it passes max-pending-size (%d bytes)", r.backend.MaxReplyBytes))
+	}
+	request := s.take(reply, last)
+	if request == nil {
+		return nil
+	}
+	if r.owner != nil {
+		r.owner.pushes.holdAfter(request.position)
+	}
+	if !s.complete() {
+		return nil
+	}
+	r.taken[r.next] = nil
+	r.next, r.silent = r.next+1, 0
+	r.mu.Lock()
+	r.inFlight--
+	finished := r.retired && r.inFlight == 0
+	r.mu.Unlock()
+	s.done <- struct{}{}
+	if finished {
+		return errRetired
+	}
+	return nil
+}
+
+// noteError looks for signs that the node has lost its role. Where a DNS name
+// follows the primary, only a new connection finds it.
+func (r *reader) noteError(reply resp.Value) {
+	demoted := reply.HasPrefix("-READONLY ")
+	if demoted || reply.HasPrefix("-CLUSTERDOWN ") {
+		r.backend.refreshSoon()
+	}
+	if demoted && r.owner == nil && time.Since(r.opened) > time.Second {
+		r.retire()
+	}
+}
+
+// finish answers what the connection still owes.
+func (r *reader) finish() {
+	b := r.backend
+	r.mu.Lock()
+	err := r.err
+	r.mu.Unlock()
+	b.mu.Lock()
+	delete(b.conns, r.conn)
+	b.mu.Unlock()
+	b.Metrics.BackendConnections.Dec()
+
+	deliberate := errors.Is(err, net.ErrClosed) || errors.Is(err, errClosed) || errors.Is(err, errRetired)
+	if !deliberate && r.owner == nil {
+		b.Log.Warn("lost a backend connection", "node", r.addr, "error", err)
+		b.Metrics.Fault(metrics.BackendError)
+		b.refreshSoon()
+	}
+	if r.owner != nil && !errors.Is(err, net.ErrClosed) {
+		r.owner.noteLoss()
+	}
+	reply := resp.Error("ERR bfproxy lost the backend, so the command may or may not have run: " + cause(err))
+	for s := r.head(); s != nil; s = r.head() {
+		r.next++
+		s.fail(reply)
+	}
+}

@@ -1,0 +1,112 @@
+package proxy
+
+import (
+	"bfproxy/internal/mirror"
+	"bfproxy/passthrough"
+)
+
+const (
+	// maxMirrors bounds the version checks of a round. Beyond it, a pipeline over
+	// many filters is better off with one batch of scripts.
+	maxMirrors = 8
+	// A group of largeGroup items gains more from the mirror than a round trip costs.
+	largeGroup       = 128
+	maxMirrorFlushes = 2
+)
+
+func (s *session) findMirror(g *group) *mirror.Mirror {
+	if s.mirrors == nil || !s.link.Shares() {
+		return nil
+	}
+	return s.mirrors.Find(s.link.Profile(), &g.Group)
+}
+
+// chooseMirrored marks the groups that mirrors will answer, and reports whether
+// other ops write. A mirror answers from its newest state, so it may only take
+// a group that no write follows: else a check could see a later add.
+func (s *session) chooseMirrored() (writes bool) {
+	r := s.round
+	r.mirrors = r.mirrors[:0]
+	blocked := r.used == 0
+	for i := len(r.ops) - 1; i >= 0; i-- {
+		o := &r.ops[i]
+		if o.group != nil && !blocked && (!o.write || i == len(r.ops)-1) {
+			if m := s.findMirror(o.group); m != nil && r.useMirror(m, len(o.group.Kinds) >= largeGroup) {
+				o.mirrored = true
+				o.group.job.Prepare(m, &o.group.Group)
+			}
+		}
+		// An add in a mirror must wait for the checks before it, as for writes.
+		blocked, writes = blocked || o.write, writes || (o.write && (!o.mirrored || i > 0))
+	}
+	return writes
+}
+
+func (r *round) useMirror(m *mirror.Mirror, large bool) bool {
+	for _, used := range r.mirrors {
+		if used == m {
+			return true
+		}
+	}
+	if len(r.mirrors) >= maxMirrors && !large {
+		return false
+	}
+	r.mirrors = append(r.mirrors, m)
+	return true
+}
+
+// endsForMirror reports whether the round should end before another command,
+// which would otherwise keep a large group from its mirror.
+func (s *session) endsForMirror(nextWrites bool) bool {
+	r := s.round
+	last := r.lastOp()
+	if last == nil || last.group == nil || len(last.group.Kinds) < largeGroup || (!last.write && !nextWrites) ||
+		r.mirrorFlushes == maxMirrorFlushes || s.findMirror(last.group) == nil {
+		return false
+	}
+	r.mirrorFlushes++
+	return true
+}
+
+func (s *session) submitMirrored() {
+	r := s.round
+	if len(r.mirrors) == 0 {
+		return
+	}
+	for i := range r.ops {
+		if o := &r.ops[i]; o.mirrored {
+			o.group.job.Submit()
+		}
+	}
+	for _, m := range r.mirrors {
+		m.Wake()
+	}
+}
+
+// awaitMirrored collects the mirrors' answers, and sends what they could not
+// answer down the script path.
+func (s *session) awaitMirrored() {
+	r := s.round
+	if len(r.mirrors) == 0 {
+		return
+	}
+	var declined []op
+	var requests []passthrough.Request
+	for i := range r.ops {
+		switch o := &r.ops[i]; {
+		case !o.mirrored:
+		case !o.group.job.Wait():
+			declined = append(declined, op{group: o.group})
+			requests = declined[len(declined)-1].appendRequests(requests, s.caller)
+		case o.write:
+			s.link.NoteWrite(s.caller.Topology.Owner(s.slotOf(o.key)), o.key, true)
+		}
+	}
+	if len(declined) > 0 {
+		s.link.Call(requests...)
+		for i := range declined {
+			declined[i].finish(requests, s.caller)
+		}
+	}
+	clear(r.mirrors)
+}

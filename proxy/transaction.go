@@ -1,0 +1,312 @@
+package proxy
+
+import (
+	"bytes"
+	"slices"
+
+	"bfproxy/internal/command"
+	"bfproxy/internal/metrics"
+	"bfproxy/internal/resp"
+	"bfproxy/passthrough"
+	"bfproxy/translate"
+)
+
+// transaction is the commands since MULTI. They reach Redis in one piece with
+// EXEC, so a transaction holds no connection and can follow a redirect whole.
+//
+// A client that waits for each QUEUED gets Redis's own verdict from a dry run:
+// MULTI, the new commands, DISCARD.
+type transaction struct {
+	commands [][]byte
+	size     int
+	answered int  // replies given so far; MULTI's is the first
+	failed   bool // a command was refused
+}
+
+var (
+	multiCommand   = resp.Encode("MULTI")
+	discardCommand = resp.Encode("DISCARD")
+	execCommand    = resp.Encode("EXEC")
+
+	errExecAbort        = resp.Error("EXECABORT Transaction discarded because of previous errors.")
+	errNotInTransaction = resp.Error("ERR Command not allowed inside a transaction")
+	errCrossSlot        = resp.Error("CROSSSLOT Keys in request don't hash to the same slot")
+)
+
+// transact takes a command that comes after MULTI.
+func (s *session) transact(cmd *translate.Command) {
+	t := s.transaction
+	switch handling := cmd.Spec.Handling; {
+	case handling == command.Exec && len(cmd.Args) == 1:
+		s.exec()
+	case handling == command.Exec:
+		s.abandon(resp.Error("EXECABORT Transaction discarded because of: wrong number of arguments for 'exec' command"))
+	case handling == command.Discard && len(cmd.Args) == 1:
+		s.abandon(resp.OK)
+	case t.size+len(cmd.Wire) > s.cfg.MaxPendingSize:
+		s.metrics.Fault(metrics.LimitError)
+		s.abandon(resp.Error("ERR the transaction passes max-pending-size"))
+		s.closing = true
+	default:
+		t.commands, t.size = append(t.commands, bytes.Clone(cmd.Wire)), t.size+len(cmd.Wire)
+	}
+}
+
+// abandon ends the transaction without running it.
+func (s *session) abandon(reply resp.Value) {
+	s.flush()
+	if s.transaction == nil { // Redis refused MULTI
+		reply = resp.Error("ERR DISCARD without MULTI")
+	}
+	s.transaction = nil
+	s.unwatch(nil)
+	s.reply(reply)
+}
+
+// queued is a transaction's commands, translated.
+type queued struct {
+	plan
+	requests []passthrough.Request
+	refusals map[int]resp.Value // by op: errors that Redis would give on queueing
+	footprint
+	private bool // it may change the connection's state
+}
+
+// translateQueued plans commands for a transaction.
+func (s *session) translateQueued(commands [][]byte, dryRun bool) *queued {
+	q := &queued{refusals: map[int]resp.Value{}}
+	s.caller.Queued = true
+	defer func() { s.caller.Queued = false }()
+	var parser resp.RequestParser
+	var cmd translate.Command
+	for _, wire := range commands {
+		describe(&cmd, parser.Split(wire), nil)
+		q.keys, q.write = append(q.keys, cmd.Keys...), q.write || !cmd.Spec.ReadOnly
+		if refusal := s.refusalInTransaction(&cmd); refusal != nil {
+			q.refusals[len(q.ops)] = refusal
+			q.add(&cmd, translate.Answer(refusal))
+			continue
+		}
+		switch handling := cmd.Spec.Handling; {
+		case handling == command.Items:
+			if refusal := s.parseItems(&q.plan, &cmd); refusal != nil {
+				q.add(&cmd, translate.Answer(refusal))
+			} else if !q.joinGroup() {
+				s.caller.Remember(cmd.Key())
+				q.startGroup(cmd.Key())
+			}
+		case handling == command.Select && len(cmd.Args) == 2 && dryRun:
+			q.add(&cmd, translate.Answer(resp.OK)) // were MULTI refused, it would run on a shared connection
+		case handling == command.Select && len(cmd.Args) == 2:
+			q.private = true
+			q.add(&cmd, s.selectInTransaction(&cmd))
+		default:
+			q.private = q.private || handling == command.Unknown
+			q.add(&cmd, s.stepFor(&cmd))
+		}
+	}
+	for i := range q.ops {
+		q.requests = q.ops[i].appendRequests(q.requests, s.caller)
+	}
+	return q
+}
+
+func (s *session) refusalInTransaction(cmd *translate.Command) resp.Value {
+	if refusal := s.refusal(cmd); refusal != nil {
+		return refusal
+	}
+	switch cmd.Spec.Handling {
+	case command.Auth, command.Hello, command.Subscription, command.Monitor:
+		return errNotInTransaction
+	case command.Client:
+		if len(cmd.Args) > 1 && s.clientSetting(cmd) != nil && !resp.Is(cmd.Args[1], "id") {
+			return errNotInTransaction
+		}
+	}
+	if s.caller.Topology.Cluster && (!s.inOneSlot(cmd.Keys) || coversCluster(cmd.Spec)) {
+		return errCrossSlot
+	}
+	return nil
+}
+
+// request wraps the queued requests in MULTI and an ending. Each script goes as
+// text once: nothing but the transaction itself can make Redis forget it meanwhile.
+func (q *queued) request(ending []byte, t *passthrough.Topology) passthrough.Request {
+	wire := slices.Clone(multiCommand)
+	var loaded []*passthrough.Script
+	for i := range q.requests {
+		r := &q.requests[i]
+		byText := !slices.Contains(loaded, r.Script)
+		if wire = r.AppendTo(wire, t, byText); r.Script == nil && len(r.Key) == 0 && r.Write {
+			loaded = nil // it may be SCRIPT FLUSH
+		} else if byText {
+			loaded = append(loaded, r.Script)
+		}
+		q.segments = q.segments || r.Script != nil || r.ScriptKeys != nil
+	}
+	request := passthrough.Request{Wire: append(wire, ending...), Extra: len(q.requests) + 1, Write: q.write}
+	if len(q.keys) > 0 {
+		request.Key = q.keys[0]
+	}
+	return request
+}
+
+// verdict returns an op's reply on being queued, given the replies to its requests.
+func (q *queued) verdict(i int, replies []resp.Value) resp.Value {
+	if refusal := q.refusals[i]; refusal != nil {
+		return refusal
+	}
+	for _, reply := range replies[q.ops[i].first:q.ops[i].last] {
+		if reply.IsError() && !passthrough.IsRedirect(reply) {
+			return reply
+		}
+	}
+	return resp.Queued
+}
+
+// results finishes the ops from their requests' replies, and returns one reply for each command.
+func (q *queued) results(c *translate.Caller, takesPart func(op int) bool) (replies resp.Value, count int) {
+	for i := range q.ops {
+		if o := &q.ops[i]; takesPart(i) {
+			o.finish(q.requests, c)
+			replies, count = o.appendReplies(replies, c), count+o.commands
+		}
+	}
+	return replies, count
+}
+
+// ranUnqueued makes the replies for commands that ran because Redis refused MULTI.
+func (s *session) ranUnqueued(t *transaction, q *queued, replies []resp.Value) resp.Value {
+	if t.answered > 0 {
+		s.closing = true // its rights changed halfway, after it had been told OK
+	}
+	for i := range q.requests {
+		q.requests[i].Reply = replies[1+i]
+	}
+	results, _ := q.results(s.caller, func(int) bool { return true })
+	return slices.Concat(replies[0], results)
+}
+
+// answerQueued gives the replies that are due although EXEC has not come.
+func (s *session) answerQueued() {
+	t := s.transaction
+	if t.answered > len(t.commands) {
+		return
+	}
+	commands := t.commands[max(t.answered-1, 0):]
+	s.caller.Untidy = new(translate.Untidy)
+	q := s.translateQueued(commands, true)
+	s.caller.Untidy = &s.round.untidy
+	request := q.request(discardCommand, s.caller.Topology)
+	request.Node, request.Write = s.caller.Topology.Owner(s.slotOf(request.Key)), false
+
+	s.round.ops = append(s.round.ops, op{step: local(func() resp.Value {
+		// DISCARD would end this client's WATCH, so the dry run has a link of its own.
+		link := s.backend.NewLink(s.link.Profile())
+		defer link.Close()
+		answered := link.Call(request)[0]
+		replies := answered.Reply.All()
+		switch {
+		case answered.Lost: // EXEC will tell
+			replies = slices.Repeat([]resp.Value{resp.Queued}, len(replies))
+		case replies[0].IsError():
+			s.transaction = nil
+			return s.ranUnqueued(t, q, replies)
+		case replies[len(replies)-1].IsError():
+			link.Discard(answered.From) // that connection is still inside MULTI
+		}
+		var out resp.Value
+		if t.answered == 0 {
+			out = append(out, resp.OK...)
+		}
+		for i, o := range q.ops {
+			verdict := q.verdict(i, replies[1:])
+			// Redis itself decides at EXEC whether a nested MULTI or a WATCH spoils a transaction.
+			t.failed = t.failed || (verdict.IsError() && !bytes.Contains(verdict, []byte("MULTI")))
+			out = append(out, bytes.Repeat(verdict, o.commands)...)
+		}
+		t.answered = 1 + len(t.commands)
+		return out
+	})})
+}
+
+func (s *session) exec() {
+	t := s.transaction
+	s.transaction = nil
+	untidy := s.caller.Untidy
+	s.caller.Untidy = new(translate.Untidy) // the round may end before the transaction joins it
+	q := s.translateQueued(t.commands, false)
+	queuedUntidy := s.caller.Untidy
+	s.caller.Untidy = untidy
+
+	if spread := !s.inOneSlot(q.keys) || !s.watch.covers(s, q.keys); t.failed || len(q.refusals) > 0 || spread {
+		s.transaction = t
+		if s.flush(); t.failed || !spread {
+			s.abandon(errExecAbort)
+		} else {
+			s.abandon(errCrossSlot)
+		}
+		return
+	}
+	request, watch := q.request(execCommand, s.caller.Topology), s.watch
+	if watch != nil {
+		request.Node = watch.node
+	}
+	if watch != nil || q.private {
+		s.flush()
+	} else {
+		s.makeRoom(&q.footprint)
+	}
+	r := s.round
+	r.untidy.Merge(queuedUntidy)
+	r.commands += len(t.commands)
+	r.ops = append(r.ops, op{write: q.write, step: &translate.Step{
+		Requests: []passthrough.Request{request},
+		Finish: func(_ *translate.Caller, answered []passthrough.Request) resp.Value {
+			return s.finishExec(t, q, &answered[0])
+		},
+	}})
+	s.added(&q.footprint)
+	if watch != nil || q.private {
+		r.batch.Private = true
+		s.flush()
+		s.watch = nil
+		s.updatePinning()
+	}
+}
+
+func (s *session) finishExec(t *transaction, q *queued, answered *passthrough.Request) resp.Value {
+	replies := answered.Reply.All()
+	last := replies[len(replies)-1]
+	if replies[0].IsError() && !answered.Lost {
+		return append(s.ranUnqueued(t, q, replies), last...)
+	}
+	queueReplies := replies[1 : len(replies)-1]
+	if answered.Lost {
+		queueReplies = slices.Repeat([]resp.Value{resp.Queued}, len(queueReplies))
+	}
+	verdicts := []resp.Value{resp.OK}
+	for i, o := range q.ops {
+		verdicts = append(verdicts, slices.Repeat([]resp.Value{q.verdict(i, queueReplies)}, o.commands)...)
+	}
+	out := slices.Concat(verdicts[t.answered:]...)
+
+	if moved := slices.IndexFunc(replies, passthrough.IsRedirect); moved >= 0 {
+		if answered.Node != "" {
+			// The watched keys are on the move. The client starts over, as after any lost WATCH.
+			return append(out, s.protocol().NullArray()...)
+		}
+		return append(out, replies[moved]...)
+	}
+	if !last.IsList() {
+		return append(out, last...)
+	}
+	results := last.Elements()
+	for i := range q.requests {
+		if !queueReplies[i].IsError() {
+			q.requests[i].Reply, q.requests[i].From, results = results[0], answered.From, results[1:]
+		}
+	}
+	elements, count := q.results(s.caller, func(i int) bool { return !q.verdict(i, queueReplies).IsError() })
+	return append(resp.AppendHead(out, '*', count), elements...)
+}

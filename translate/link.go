@@ -1,0 +1,122 @@
+package translate
+
+import (
+	"embed"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"bfproxy/internal/bloom"
+	"bfproxy/internal/command"
+	"bfproxy/passthrough"
+)
+
+//go:embed lua/*.lua
+var luaFiles embed.FS
+
+// The scripts. Each holds only the Lua that its entry point reaches, because
+// Redis hashes a script's text and runs all its definitions on every call.
+var (
+	lua = readLua()
+
+	checkScript      = lua.script("main_check")
+	addScript        = lua.script("main_add")
+	describeScript   = lua.script("main_describe")
+	buildScript      = lua.script("main_build")
+	allocateScript   = lua.script("main_allocate")
+	syncScript       = lua.script("main_sync")
+	recordScript     = lua.script("main_record")
+	reconcileScript  = lua.script("main_reconcile")
+	keyCommandScript = lua.script("main_key_command")
+	restoreScript    = lua.script("main_restore")
+	dumpScript       = lua.script("main_dump")
+	sweepScript      = lua.script("main_sweep")
+)
+
+// luaConstants are the values that Go and Lua must agree on, as Lua source.
+func luaConstants() map[string]string {
+	constants := map[string]string{}
+	for name, n := range map[string]int{
+		"STAMP_BYTES": stampBytes, "SEGMENT_BYTES": segmentBytes, "LOG_SLOTS": logSlots,
+		"SMALL_FILTER_BYTES": SmallFilterBytes, "EXPIRY_GRACE": expiryGraceMs, "SCRATCH_SEGMENT": scratchSegment,
+		"NO_ROUNDING": bloom.NoRounding, "WIDE": bloom.Wide, "NON_SCALING": bloom.NonScaling,
+		"MAX_CAPACITY": maxCapacity, "MAX_EXPANSION": maxExpansion,
+	} {
+		constants[name] = strconv.Itoa(n)
+	}
+	for name, text := range map[string]string{
+		"FIELD_PREFIX": fieldPrefix, "FORMAT": formatValue, "FORMAT_FIELD": formatField, "SEGMENT_LABEL": segmentLabel,
+		"HEADER_FIELD": fieldPrefix + "header", "STAMP_FIELD": fieldPrefix + "stamp", "HOME_FIELD": fieldPrefix + "home",
+		"VERSION_FIELD": versionField, "SEQUENCE_FIELD": fieldPrefix + "sequence", "LOG_FIELD": fieldPrefix + "log:",
+		"CHECK": string(Check), "ADD": string(Add),
+		"PRESENT": string(Present), "ABSENT": string(Absent), "FULL": string(full), "CANNOT_GROW": string(cannotGrow),
+		"TYPE_NAME": TypeName, "HASH_COMMANDS": nameList(command.Hash),
+		"WRONG_TYPE": wrongType, "NOT_FOUND": notFound, "NO_ROOM": noRoom, "IS_FULL": isFull, "NO_NEW_LAYER": noNewLayer,
+		"BAD_DATA": badData, "BAD_PAYLOAD": badPayload, "BAD_RATE": badRate, "BAD_CAPACITY": badCapacity,
+		"BAD_EXPANSION": badExpansion, "UNKNOWN_ARGUMENT": unknownArgument,
+	} {
+		constants[name] = "'" + strings.ReplaceAll(text, "\x00", `\000`) + "'"
+	}
+	return constants
+}
+
+// nameList is the commands with the given handlings, each between spaces.
+func nameList(handlings ...command.Handling) string {
+	list := " "
+	for _, handling := range handlings {
+		list += strings.Join(command.Names(handling), " ") + " "
+	}
+	return list
+}
+
+// luaLibrary maps each top-level name to its definition, on one line.
+type luaLibrary map[string]string
+
+var (
+	luaDefinition = regexp.MustCompile(`(?ms)^function (\w+)\(.*?^end$|^(\w+) = [^\n]*`)
+	luaFiller     = regexp.MustCompile(`\n(\s*--[^\n]*\n)*\s*`)
+	luaWord       = regexp.MustCompile(`'[^']*'|[.\w]+`)
+	luaConstant   = regexp.MustCompile(`'[^']*'|\b[A-Z][A-Z_]+\b`)
+)
+
+func readLua() luaLibrary {
+	arities := ""
+	for name := range strings.FieldsSeq(nameList(command.Items, command.Filter)) {
+		arities += fmt.Sprintf("['%s']=%d,", name, command.Named(name).Arity)
+	}
+	library, constants := luaLibrary{"ARITIES": "ARITIES = {" + arities + "}"}, luaConstants()
+	files, _ := luaFiles.ReadDir("lua") // embedded, so present
+	for _, file := range files {
+		source, _ := luaFiles.ReadFile("lua/" + file.Name())
+		for _, match := range luaDefinition.FindAllStringSubmatch(string(source), -1) {
+			line := luaFiller.ReplaceAllString(match[0], " ")
+			library[match[1]+match[2]] = luaConstant.ReplaceAllStringFunc(line, func(word string) string {
+				if value, ok := constants[word]; ok {
+					return value
+				}
+				return word
+			})
+		}
+	}
+	return library
+}
+
+// link returns the definitions that the names reach, as locals, on one line.
+func (l luaLibrary) link(names ...string) string {
+	var code strings.Builder
+	for i := 0; i < len(names); i++ {
+		code.WriteString(l[names[i]] + " ")
+		for _, word := range luaWord.FindAllString(l[names[i]], -1) {
+			if word, _, _ = strings.Cut(word, "."); l[word] != "" && !slices.Contains(names, word) {
+				names = append(names, word)
+			}
+		}
+	}
+	return "local " + strings.Join(names, ",") + " " + code.String()
+}
+
+func (l luaLibrary) script(entry string) *passthrough.Script {
+	return passthrough.NewScript(l.link("run", entry) + "return run(" + entry + ")")
+}

@@ -1,0 +1,125 @@
+-- What redis.call does in a user's script when a command concerns a filter.
+
+function item_command(name, key, args, resp)
+  local wanted, first = default_parameters(), 3
+  if name == 'bf.insert' then
+    wanted, first = parse_insert(args)
+    if wanted.err then
+      return wanted
+    end
+  end
+  local function hashes_of(wide)
+    local hashes = {}
+    for i = first, #args do
+      hashes[i - first + 1] = hash_item(args[i], wide)
+    end
+    return table.concat(hashes)
+  end
+  local count, yes = #args - first + 1, ABSENT
+  local answers, refusal
+  if name == 'bf.exists' or name == 'bf.mexists' then
+    answers, yes = check_items(key, string.rep(CHECK, count), hashes_of), PRESENT
+  else
+    answers, refusal = add_items(key, string.rep(ADD, count), hashes_of, wanted)
+  end
+  if refusal then
+    return refusal
+  end
+  local replies = {}
+  for i = 1, count do
+    local answer = string.sub(answers, i, i)
+    if answer == FULL or answer == CANNOT_GROW then
+      replies[i] = {err = answer == FULL and IS_FULL or NO_NEW_LAYER}
+      break
+    elseif resp == 3 then
+      replies[i] = answer == yes
+    else
+      replies[i] = answer == yes and 1 or 0
+    end
+  end
+  if name == 'bf.add' or name == 'bf.exists' then
+    return replies[1]
+  end
+  return replies
+end
+
+function filter_command(name, args, resp)
+  local arity = ARITIES[name]
+  if #args < 2 or #args ~= arity and (arity > 0 or #args < -arity) then
+    return {err = 'ERR Wrong number of args calling Redis command from script'}
+  end
+  local commands = {
+    ['bf.reserve'] = bf_reserve, ['bf.info'] = bf_info, ['bf.card'] = bf_card, ['bf.debug'] = bf_debug,
+    ['bf.scandump'] = bf_scandump, ['bf.loadchunk'] = bf_loadchunk, ['bfproxy.merge'] = bfproxy_merge,
+  }
+  if not commands[name] then
+    return item_command(name, args[2], args, resp)
+  end
+  context.labelled = resp == 3
+  local reply = commands[name](args[2], args)
+  if name == 'bf.info' and resp == 3 and not reply.err then
+    local map = {}
+    for i = 1, #reply, 2 do
+      map[reply[i].ok] = reply[i + 1] or nil
+    end
+    return {map = map}
+  end
+  return reply
+end
+
+-- Writes a number as Redis does for a command: the shortest text that reads back the same.
+function number_text(number)
+  if number % 1 == 0 and math.abs(number) < 2 ^ 63 then
+    return string.format('%d', number)
+  end
+  for digits = 15, 16 do
+    local text = string.format('%.' .. digits .. 'g', number)
+    if tonumber(text) == number then
+      return text
+    end
+  end
+  return string.format('%.17g', number)
+end
+
+function is_listed(names, name)
+  return string.find(names, ' ' .. name .. ' ', 1, true) ~= nil
+end
+
+function dispatch(name, args, resp)
+  if ARITIES[name] then
+    return filter_command(name, args, resp)
+  elseif name == 'type' then
+    return {ok = open_to_read(args[2]) and TYPE_NAME or 'none'}
+  elseif is_listed(HASH_COMMANDS, name) then
+    return {err = WRONG_TYPE}
+  end
+  local keys = {args[2]}
+  if name == 'del' or name == 'unlink' then
+    keys = {unpack(args, 2)}
+  elseif name == 'rename' or name == 'renamenx' or name == 'copy' then
+    keys[2] = args[3]
+  end
+  return key_command(args, keys)
+end
+
+-- Answers like redis.pcall, in the protocol that the script has chosen.
+function intercept(packed_context, resp, name, ...)
+  local args = {name, ...}
+  for i = 2, select('#', ...) + 1 do
+    if type(args[i]) == 'number' then
+      args[i] = number_text(args[i])
+    elseif type(args[i]) ~= 'string' then
+      return {err = 'ERR Lua redis lib command arguments must be strings or integers'}
+    end
+  end
+  if not context.nonce then
+    read_context(packed_context)
+  end
+  redis.setresp(2)
+  local ok, reply = pcall(dispatch, name, args, resp)
+  redis.setresp(resp)
+  if ok then
+    return reply
+  end
+  return {err = error_text(reply)}
+end

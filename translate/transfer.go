@@ -1,0 +1,116 @@
+package translate
+
+import (
+	"slices"
+
+	"bfproxy/internal/command"
+	"bfproxy/internal/resp"
+	"bfproxy/passthrough"
+)
+
+// scriptingRight is what is known about a client's right to run scripts.
+type scriptingRight uint8
+
+const (
+	untested scriptingRight = iota
+	allowed
+	denied
+)
+
+var trivialScript = passthrough.NewScript("return 1")
+
+// mayScript finds out whether the client may run a script on key.
+func (c *Caller) mayScript(key []byte) bool {
+	if c.scripting == untested {
+		reply := c.Link.Ask(passthrough.Request{Script: trivialScript, ScriptArgs: 2, Wire: resp.AppendArgs(nil, []byte("1"), key), Key: key})
+		if IsDenial(reply) {
+			c.scripting = denied
+		} else if !reply.IsError() {
+			c.scripting = allowed
+		}
+	}
+	return c.scripting != denied
+}
+
+// transfer translates RENAME, RENAMENX, COPY and MOVE. Any key may be a filter,
+// so a script runs the command and moves the segments with it, if there are any.
+func (c *Caller) transfer(cmd *Command) *Step {
+	if slices.ContainsFunc(cmd.Keys, c.hasSeen) {
+		c.Remember(cmd.Keys[len(cmd.Keys)-1])
+	}
+	if c.scripting == denied || (c.Queued && !c.mayScript(cmd.Key())) {
+		return c.transferUnscripted(cmd)
+	}
+	original := *cmd
+	original.Args, original.Keys = slices.Clone(cmd.Args), slices.Clone(cmd.Keys)
+	step := &Step{Requests: []passthrough.Request{c.keyCommandRequest(cmd, cmd.Keys)}}
+	if c.scripting == untested {
+		step.Fence = BeforeAll // the command may have to be sent again as it is
+	}
+	queued := c.Queued
+	step.Finish = func(c *Caller, answered []passthrough.Request) resp.Value {
+		o := c.open(&answered[0])
+		if o.unsettled {
+			c.reconcile([][][]byte{original.Keys})
+		}
+		switch {
+		case !o.failed && !isRefusedInScript(o.result):
+			c.scripting = allowed
+			return o.result
+		case queued || !isRefusedInScript(o.result):
+			return asCommandError(o.result)
+		}
+		c.scripting = untested
+		c.mayScript(original.Key())
+		return c.transferNow(&original)
+	}
+	return step
+}
+
+// transferUnscripted serves a client without scripting rights. The hash says
+// where its segments are, so they can follow a new name a moment later, but
+// not into another database.
+func (c *Caller) transferUnscripted(cmd *Command) *Step {
+	if c.leavesDatabase(cmd) {
+		return Answer(errNeedsScripting)
+	}
+	c.Untidy.add(c, cmd.Keys)
+	return nil
+}
+
+func (c *Caller) transferNow(cmd *Command) resp.Value {
+	if c.leavesDatabase(cmd) {
+		return errNeedsScripting
+	}
+	reply := c.Link.Ask(cmd.Request())
+	if !reply.IsError() {
+		c.reconcile([][][]byte{cmd.Keys})
+	}
+	return reply
+}
+
+// leavesDatabase reports whether cmd sends a filter to another database.
+func (c *Caller) leavesDatabase(cmd *Command) bool {
+	if cmd.Spec.Name != "move" && command.Option(cmd.Args, 3, "db") == 0 {
+		return false
+	}
+	probe := c.Link.Ask(filterProbe(cmd.Key()))
+	if IsDenial(probe) {
+		proxy := c.asProxy()
+		defer proxy.Link.Close()
+		return proxy.isFilter(cmd.Key())
+	}
+	return probe.Int() == 1
+}
+
+// BehindFilter translates a command that deletes or expires one key and follows
+// a BF command on it. While their slot moves it must wait just as that one does,
+// or it would overtake it, so it declares the same two keys.
+func (c *Caller) BehindFilter(cmd *Command) *Step {
+	return &Step{Requests: []passthrough.Request{c.keyCommandRequest(cmd, withSegments(cmd.Keys...))}, Finish: scriptResult}
+}
+
+func (c *Caller) keyCommandRequest(cmd *Command, declared [][]byte) passthrough.Request {
+	args := append([][]byte{number(len(cmd.Keys))}, cmd.Args[:min(len(cmd.Args), maxFilterArgs)]...)
+	return c.call(keyCommandScript, writing, c.defaults(), declared, args...)
+}
