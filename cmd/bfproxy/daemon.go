@@ -1,0 +1,102 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"bfproxy/internal/admin"
+	"bfproxy/internal/config"
+	"bfproxy/internal/listener"
+	"bfproxy/proxy"
+)
+
+// runDaemon serves clients until a signal says to stop or a listener fails.
+func runDaemon(cfg *config.Config) error {
+	log := newLogger(cfg)
+	stop, hangUp := make(chan os.Signal, 2), make(chan os.Signal, 1)
+	signal.Notify(stop, syscall.SIGTERM, syscall.SIGINT)
+	signal.Notify(hangUp, syscall.SIGHUP)
+
+	certificates, err := listener.LoadCertificates(cfg.TLS)
+	if err != nil {
+		return fmt.Errorf("TLS from clients: %w", err)
+	}
+	clients, err := listener.Open(config.SplitListener(cfg.Listen))
+	if err != nil {
+		return err
+	}
+	defer clients.Close()
+
+	log.Info("starting", "version", proxy.Version, "backend", cfg.Backend.String())
+	server := proxy.New(cfg, log)
+	adminServer := admin.New(server, cfg.Pprof, log)
+	defer adminServer.Close()
+	failed := make(chan error, 2)
+	if cfg.Admin != "" {
+		operators, err := listener.Open(config.SplitListener(cfg.Admin))
+		if err != nil {
+			return fmt.Errorf("admin: %w", err)
+		}
+		go func() { failed <- adminServer.Serve(operators) }()
+		log.Info("serving admin pages", "admin", operators.Addr().String())
+	}
+	go func() { failed <- server.Serve(clients, certificates.Config()) }()
+	log.Info("listening", "address", clients.Addr().String())
+
+	for {
+		select {
+		case <-hangUp:
+			reload(cfg, certificates, log)
+		case err := <-failed:
+			return err
+		case <-stop:
+			adminServer.MarkDraining()
+			return drain(server, cfg.ShutdownTimeout, stop, log)
+		}
+	}
+}
+
+func newLogger(cfg *config.Config) *slog.Logger {
+	options := &slog.HandlerOptions{Level: cfg.LogLevel}
+	if cfg.LogFormat == "json" {
+		return slog.New(slog.NewJSONHandler(os.Stderr, options))
+	}
+	return slog.New(slog.NewTextHandler(os.Stderr, options))
+}
+
+// reload treats each side by itself, so that one bad file does not hold back the others' renewal.
+func reload(cfg *config.Config, certificates *listener.Certificates, log *slog.Logger) {
+	err := errors.Join(certificates.Reload(), cfg.Backend.Reload())
+	if cfg.Bridge != nil {
+		err = errors.Join(err, cfg.Bridge.Reload())
+	}
+	if err != nil {
+		log.Error("reload failed; what could not be read keeps its old value", "error", err)
+		return
+	}
+	log.Info("reloaded certificates and secrets")
+}
+
+func drain(server *proxy.Server, timeout time.Duration, stop <-chan os.Signal, log *slog.Logger) error {
+	log.Info("draining", "timeout", timeout.String())
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
+	defer cancel()
+	drained := make(chan error, 1)
+	go func() { drained <- server.Shutdown(ctx) }()
+	select {
+	case <-stop:
+		return errors.New("ended by a second signal")
+	case err := <-drained:
+		if err != nil {
+			log.Warn("closed clients that were still busy", "error", err)
+		}
+		log.Info("stopped")
+		return nil
+	}
+}
