@@ -28,7 +28,7 @@ func (s *session) clusterCommand(cmd *translate.Command) *translate.Step {
 	case "keyslot", "help":
 		return nil
 	case "countkeysinslot", "getkeysinslot":
-		step := explicit(cmd, translate.ListKeys)
+		step := translate.Explicit(cmd, translate.ListKeys)
 		if n, ok := resp.ParseInt(cmd.Args[min(2, len(cmd.Args)-1)]); ok && n >= 0 && n < slot.Count {
 			step.Requests[0].Node = t.Owner(int(n))
 		}

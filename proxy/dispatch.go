@@ -40,7 +40,7 @@ func (s *session) dispatch(cmd *translate.Command) {
 			s.reply(passthrough.Unavailable(err))
 			return
 		}
-		s.caller.Topology, r.merges = topology, !topology.Cluster
+		s.caller.Topology, r.merges = topology, !topology.Cluster && s.bridge == nil
 	}
 	switch {
 	case s.subscribed && s.protocol() == resp.RESP2 && s.refuseWhileSubscribed(cmd):
@@ -103,6 +103,7 @@ func (s *session) planItems(cmd *translate.Command) {
 	last := r.lastOp()
 	wrote := last != nil && last.write
 	if r.joinGroup() {
+		s.noteBridged(&r.plan, cmd)
 		if f.write && !wrote {
 			r.order.record(r.ops, &f, s.caller.Topology.Cluster)
 		}
@@ -114,6 +115,7 @@ func (s *session) planItems(cmd *translate.Command) {
 	}
 	s.caller.Remember(cmd.Key())
 	r.startGroup(cmd.Key())
+	s.noteBridged(&r.plan, cmd)
 	s.added(&f)
 }
 
@@ -168,6 +170,7 @@ func (s *session) planCommand(cmd *translate.Command) {
 		step = s.stepFor(cmd)
 	}
 	r.add(cmd, step)
+	s.noteBridged(&r.plan, cmd)
 	if step != nil {
 		r.fence = max(r.fence, step.Fence)
 		for i := range step.Requests {
@@ -220,6 +223,8 @@ func (s *session) refusal(cmd *translate.Command) resp.Value {
 		return translate.WrongArity(cmd.Spec.Name)
 	case slices.ContainsFunc(cmd.Keys, translate.IsSegmentName):
 		return translate.ErrReservedKey
+	case s.bridge != nil && cmd.Spec.Name == "swapdb":
+		return resp.Error("ERR SWAPDB cannot be repeated for the filters alone, so bfproxy refuses it while bridged")
 	}
 	return nil
 }

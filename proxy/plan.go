@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"bfproxy/internal/bridge"
 	"bfproxy/internal/mirror"
 	"bfproxy/internal/resp"
 	"bfproxy/passthrough"
@@ -17,6 +18,7 @@ type op struct {
 	group    *group
 	step     *translate.Step
 	preface  []byte
+	bridged  []*bridge.Command // one for each command, or none
 
 	followed    bool // a later op depends on this one
 	mirrored    bool

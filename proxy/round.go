@@ -106,6 +106,10 @@ func (s *session) flush() {
 
 func (s *session) run() {
 	r := s.round
+	crossing, _ := s.enterBridge(r.ops)
+	if crossing != nil {
+		defer crossing.Close()
+	}
 	writes := s.chooseMirrored()
 	if !writes {
 		s.submitMirrored() // nothing to wait for, so the checks travel beside the batch
@@ -124,6 +128,7 @@ func (s *session) run() {
 		s.submitMirrored()
 	}
 	s.awaitMirrored()
+	s.leaveBridge(crossing, r.ops, false)
 }
 
 // send runs a batch. One that blocks ends when the client leaves, so that

@@ -27,6 +27,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"bfproxy/internal/bridge"
 	"bfproxy/internal/config"
 	"bfproxy/internal/metrics"
 	"bfproxy/internal/mirror"
@@ -45,7 +46,8 @@ type Server struct {
 	metrics    *metrics.Metrics
 	backend    *passthrough.Backend
 	translator *translate.Translator
-	mirrors    *mirror.Set // nil when off
+	mirrors    *mirror.Set    // nil when off
+	bridge     *bridge.Bridge // nil when off
 	started    time.Time
 
 	stopSweep context.CancelFunc
@@ -67,13 +69,20 @@ func New(cfg *config.Config, log *slog.Logger) *Server {
 		// Far from the backend's client ids and other proxies', yet exact in a double.
 		lastID: (1 + rand.Int64N(1<<12)) << 40,
 	}
-	s.backend = passthrough.New(passthrough.Config{
+	backend := passthrough.Config{
 		Endpoint: cfg.Backend, Timeout: cfg.BackendTimeout, MaxReplyDepth: cfg.MaxReplyDepth,
 		MaxReplyBytes: cfg.MaxPendingSize, Metrics: m, Log: log,
-	})
+	}
+	s.backend = passthrough.New(backend)
 	s.translator = translate.New(translate.Settings{
 		ErrorRate: cfg.ErrorRate, InitialSize: cfg.InitialSize, ExpansionFactor: cfg.ExpansionFactor, MaxFilterSize: cfg.MaxFilterSize,
+		Bridged: cfg.Bridge != nil,
 	}, s.backend)
+	if old := backend; cfg.Bridge != nil {
+		// The old server's connections stay out of the backend's metrics.
+		old.Endpoint, old.Metrics, old.Log = cfg.Bridge, metrics.New(), log.With("side", "old")
+		s.bridge = bridge.New(passthrough.New(old), s.backend, s.translator, cfg.BridgeAnswers == "old")
+	}
 	if cfg.MirrorBudget > 0 {
 		s.mirrors = mirror.NewSet(s.translator, s.backend, cfg.MirrorBudget, cfg.MirrorEager)
 	}
@@ -184,11 +193,11 @@ func (s *Server) Shutdown(ctx context.Context) error {
 		for _, client := range s.clients() {
 			client.conn.abort()
 		}
-		s.backend.Close()
+		s.closeBackends()
 	})
 	s.serving.Wait()
 	drained := cutShort()
-	s.backend.Close()
+	s.closeBackends()
 	if s.mirrors != nil {
 		s.mirrors.Close()
 	}
@@ -197,4 +206,11 @@ func (s *Server) Shutdown(ctx context.Context) error {
 		return nil
 	}
 	return ctx.Err()
+}
+
+func (s *Server) closeBackends() {
+	s.backend.Close()
+	if s.bridge != nil {
+		s.bridge.Close()
+	}
 }

@@ -8,7 +8,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"bfproxy/internal/command"
 	"bfproxy/internal/metrics"
 	"bfproxy/internal/resp"
 	"bfproxy/passthrough"
@@ -22,12 +21,11 @@ type session struct {
 	conn     *connection
 	identity identity
 
-	in       resp.Buffer
-	parser   resp.RequestParser
-	command  translate.Command // the one being dispatched
-	position []int             // of its keys
-	timed    bool              // a read deadline is set, to shrink the buffer by
-	closing  bool              // no further command is read
+	in      resp.Buffer
+	parser  resp.RequestParser
+	command translate.Command // the one being dispatched
+	timed   bool              // a read deadline is set, to shrink the buffer by
+	closing bool              // no further command is read
 
 	link   *passthrough.Link
 	caller *translate.Caller
@@ -116,26 +114,13 @@ func (s *session) serveInput() {
 			break
 		}
 		if s.in.Consume(n); len(parsed.Args) > 0 {
-			s.position = describe(&s.command, parsed, s.position)
+			s.command.Describe(parsed)
 			s.dispatch(&s.command)
 		}
 	}
 	s.flush()
 	s.round.release()
 	s.round, s.caller.Untidy = nil, nil
-}
-
-// describe looks a command up in the table. It reuses cmd's memory, and that of
-// positions, which it returns.
-func describe(cmd *translate.Command, parsed resp.Command, positions []int) []int {
-	if cmd.Command = parsed; cmd.Spec == nil || cmd.Spec.HasSubcommands() || !resp.Is(parsed.Args[0], cmd.Spec.Name) {
-		cmd.Spec = command.Lookup(parsed.Args)
-	}
-	positions, cmd.Keys = cmd.Spec.AppendKeyPositions(positions[:0], parsed.Args), cmd.Keys[:0]
-	for _, i := range positions {
-		cmd.Keys = append(cmd.Keys, parsed.Args[i])
-	}
-	return positions
 }
 
 var errDraining = errors.New("the proxy is shutting down")
@@ -164,7 +149,7 @@ func (s *session) fill() error {
 		if waited {
 			s.in.Shrink()
 			s.parser.Shrink()
-			s.command, s.position = translate.Command{}, nil
+			s.command = translate.Command{}
 		}
 	}
 }

@@ -50,25 +50,10 @@ func (s *session) acrossCluster(cmd *translate.Command) *translate.Step {
 	return translate.Answer(errCrossSlot)
 }
 
-// explicit returns a copy of a step that has its own Requests and a Finish.
-func explicit(cmd *translate.Command, step *translate.Step) translate.Step {
-	full := translate.Step{Finish: translate.FirstReply}
-	if step != nil {
-		full = *step
-	}
-	if full.Requests == nil {
-		full.Requests = []passthrough.Request{cmd.Request()}
-	}
-	return full
-}
-
 // onAllPrimaries sends each of a step's requests to every primary, and finishes
 // it with their merged replies.
 func (s *session) onAllPrimaries(cmd *translate.Command, step *translate.Step, spread command.Spread) *translate.Step {
-	if step != nil && step.Reply != nil {
-		return step
-	}
-	inner, nodes := explicit(cmd, step), s.caller.Topology.Primaries
+	inner, nodes := translate.Explicit(cmd, step), s.caller.Topology.Primaries
 	outer := &translate.Step{Fence: inner.Fence}
 	if s.caller.Queued {
 		nodes = nodes[:1]
@@ -138,7 +123,7 @@ func (s *session) splitBySlot(cmd *translate.Command) *translate.Step {
 	whole, spread, count := new(translate.Step), cmd.Spec.Spread, len(cmd.Keys)
 	for _, p := range parts {
 		p.Wire = resp.Encode(p.Args...)
-		p.step = explicit(&p.Command, s.caller.Translate(&p.Command))
+		p.step = translate.Explicit(&p.Command, s.caller.Translate(&p.Command))
 		whole.Requests = append(whole.Requests, p.step.Requests...)
 	}
 	whole.Finish = func(c *translate.Caller, answered []passthrough.Request) resp.Value {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 
+	"bfproxy/internal/bridge"
 	"bfproxy/internal/command"
 	"bfproxy/internal/metrics"
 	"bfproxy/internal/resp"
@@ -69,7 +70,8 @@ type queued struct {
 	requests []passthrough.Request
 	refusals map[int]resp.Value // by op: errors that Redis would give on queueing
 	footprint
-	private bool // it may change the connection's state
+	crossing *bridge.Crossing
+	private  bool // it may change the connection's state
 }
 
 // translateQueued plans commands for a transaction.
@@ -80,7 +82,7 @@ func (s *session) translateQueued(commands [][]byte, dryRun bool) *queued {
 	var parser resp.RequestParser
 	var cmd translate.Command
 	for _, wire := range commands {
-		describe(&cmd, parser.Split(wire), nil)
+		cmd.Describe(parser.Split(wire))
 		q.keys, q.write = append(q.keys, cmd.Keys...), q.write || !cmd.Spec.ReadOnly
 		if refusal := s.refusalInTransaction(&cmd); refusal != nil {
 			q.refusals[len(q.ops)] = refusal
@@ -104,6 +106,7 @@ func (s *session) translateQueued(commands [][]byte, dryRun bool) *queued {
 			q.private = q.private || handling == command.Unknown
 			q.add(&cmd, s.stepFor(&cmd))
 		}
+		s.noteBridged(&q.plan, &cmd)
 	}
 	for i := range q.ops {
 		q.requests = q.ops[i].appendRequests(q.requests, s.caller)
@@ -164,13 +167,14 @@ func (q *queued) verdict(i int, replies []resp.Value) resp.Value {
 	return resp.Queued
 }
 
-// results finishes the ops from their requests' replies, and returns one reply for each command.
-func (q *queued) results(c *translate.Caller, takesPart func(op int) bool) (replies resp.Value, count int) {
-	for i := range q.ops {
-		if o := &q.ops[i]; takesPart(i) {
-			o.finish(q.requests, c)
-			replies, count = o.appendReplies(replies, c), count+o.commands
-		}
+// results finishes ops from their requests' replies, and returns one reply for each command.
+func (s *session) results(q *queued, ops []op) (replies resp.Value, count int) {
+	for i := range ops {
+		ops[i].finish(q.requests, s.caller)
+	}
+	s.leaveBridge(q.crossing, ops, true)
+	for i := range ops {
+		replies, count = ops[i].appendReplies(replies, s.caller), count+ops[i].commands
 	}
 	return replies, count
 }
@@ -183,7 +187,7 @@ func (s *session) ranUnqueued(t *transaction, q *queued, replies []resp.Value) r
 	for i := range q.requests {
 		q.requests[i].Reply = replies[1+i]
 	}
-	results, _ := q.results(s.caller, func(int) bool { return true })
+	results, _ := s.results(q, q.ops)
 	return slices.Concat(replies[0], results)
 }
 
@@ -248,6 +252,18 @@ func (s *session) exec() {
 		}
 		return
 	}
+	if s.bridge != nil {
+		s.flush()
+		var refusal resp.Value
+		if q.crossing, refusal = s.enterBridge(q.ops); q.crossing != nil {
+			defer q.crossing.Close()
+		}
+		if refusal != nil {
+			s.transaction = t
+			s.abandon(refusal)
+			return
+		}
+	}
 	request, watch := q.request(execCommand, s.caller.Topology), s.watch
 	if watch != nil {
 		request.Node = watch.node
@@ -267,8 +283,7 @@ func (s *session) exec() {
 		},
 	}})
 	s.added(&q.footprint)
-	if watch != nil || q.private {
-		r.batch.Private = true
+	if r.batch.Private = r.batch.Private || watch != nil || q.private; watch != nil || q.private || q.crossing != nil {
 		s.flush()
 		s.watch = nil
 		s.updatePinning()
@@ -307,6 +322,12 @@ func (s *session) finishExec(t *transaction, q *queued, answered *passthrough.Re
 			q.requests[i].Reply, q.requests[i].From, results = results[0], answered.From, results[1:]
 		}
 	}
-	elements, count := q.results(s.caller, func(i int) bool { return !q.verdict(i, queueReplies).IsError() })
+	var ran []op
+	for i, o := range q.ops {
+		if !q.verdict(i, queueReplies).IsError() {
+			ran = append(ran, o)
+		}
+	}
+	elements, count := s.results(q, ran)
 	return append(resp.AppendHead(out, '*', count), elements...)
 }

@@ -22,7 +22,7 @@ func (s *session) waitForReplicas(cmd *translate.Command) resp.Value {
 	for _, written := range writes {
 		key := s.keyOn(written.Node, written.Key)
 		if written.Shared {
-			batch.Add(passthrough.Command(key, []byte("SET"), translate.ScratchName(key), nil, []byte("PX"), []byte("1")))
+			batch.Add(passthrough.Command(key, []byte("SET"), translate.TemporaryName(key), nil, []byte("PX"), []byte("1")))
 		}
 		waits = append(waits, batch.Add(passthrough.Request{Wire: cmd.Wire, Key: key}))
 	}

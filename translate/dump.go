@@ -2,7 +2,6 @@ package translate
 
 import (
 	"errors"
-	"math/rand/v2"
 	"slices"
 
 	"bfproxy/internal/bloom"
@@ -94,7 +93,7 @@ func (c *Caller) restore(cmd *Command) *Step {
 // restoreStaged loads a large filter under a hidden name, in calls that each
 // hold Redis briefly, and then renames it. The name expires if the proxy dies.
 func (c *Caller) restoreStaged(key []byte, header bloom.Header, bits []byte, args [][]byte) resp.Value {
-	staged := SegmentName(key, stagingSegment+rand.IntN(1<<30))
+	staged := TemporaryName(key)
 	load := func(cursor int, data []byte) resp.Value {
 		requests := c.chunkRequests([][]byte{[]byte("bf.loadchunk"), staged, number(cursor), data})
 		requests = append(requests, passthrough.Command(key, []byte("PEXPIRE"), staged, []byte("600000")), c.reconcileRequest([][]byte{staged}))

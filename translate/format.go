@@ -2,6 +2,7 @@ package translate
 
 import (
 	"bytes"
+	"math/rand/v2"
 	"strconv"
 
 	"bfproxy/internal/slot"
@@ -32,7 +33,6 @@ const (
 
 	// Segment numbers from here on name keys that exist for a moment only.
 	scratchSegment = 1_000_000
-	stagingSegment = 2_000_000
 )
 
 // TypeName is what TYPE calls a filter.
@@ -48,8 +48,8 @@ func appendSegmentName(dst, key []byte, n int) []byte {
 	return slot.AppendSibling(dst, key, segmentLabel+strconv.Itoa(n))
 }
 
-// ScratchName returns a hidden key beside key, for a value that nothing reads.
-func ScratchName(key []byte) []byte { return SegmentName(key, stagingSegment-1) }
+// TemporaryName returns a hidden, unused name in key's slot.
+func TemporaryName(key []byte) []byte { return SegmentName(key, scratchSegment+2+rand.IntN(1<<50)) }
 
 // ParseSegmentName is the inverse of SegmentName.
 func ParseSegmentName(name []byte) (key []byte, n int, ok bool) {

@@ -22,7 +22,7 @@ func (c *Caller) isFilter(key []byte) bool { return c.Link.Ask(filterProbe(key))
 func (c *Caller) probed(cmd *Command, couldBe func(resp.Value) bool, forFilter func(*Caller, []byte, resp.Value) resp.Value) *Step {
 	key := cmd.Key()
 	requests := []passthrough.Request{cmd.Request()}
-	if !c.Queued || c.hasSeen(key) {
+	if !c.Queued || c.HasSeen(key) {
 		requests = append(requests, filterProbe(key))
 	}
 	return &Step{Requests: requests, Finish: func(c *Caller, answered []passthrough.Request) resp.Value {
@@ -42,7 +42,7 @@ func (c *Caller) probed(cmd *Command, couldBe func(resp.Value) bool, forFilter f
 // settledFirst reconciles known filters ahead of a step, so that one which has
 // lost a segment is seen to be gone.
 func (c *Caller) settledFirst(cmd *Command, step *Step) *Step {
-	if c.Queued || !slices.ContainsFunc(cmd.Keys, c.hasSeen) {
+	if c.Queued || !slices.ContainsFunc(cmd.Keys, c.HasSeen) {
 		return step
 	}
 	if step == nil {
@@ -50,7 +50,7 @@ func (c *Caller) settledFirst(cmd *Command, step *Step) *Step {
 	}
 	var seen [][]byte
 	for _, key := range cmd.Keys {
-		if len(seen) < unitKeys && c.hasSeen(key) {
+		if len(seen) < unitKeys && c.HasSeen(key) {
 			seen = append(seen, key)
 		}
 	}
@@ -102,7 +102,7 @@ func (c *Caller) hashCommand(cmd *Command) *Step {
 			return Answer(resp.Error(wrongType))
 		}
 	}
-	if c.hasSeen(cmd.Key()) {
+	if c.HasSeen(cmd.Key()) {
 		if !cmd.Spec.ReadOnly {
 			c.Untidy.add(c, cmd.Keys)
 		}

@@ -37,7 +37,12 @@ var (
 
 // luaConstants are the values that Go and Lua must agree on, as Lua source.
 func luaConstants() map[string]string {
-	constants := map[string]string{}
+	constants, writes := map[string]string{}, " "
+	for name := range strings.FieldsSeq(nameList(command.Items, command.Filter, command.Lifetime, command.Transfer)) {
+		if !command.Named(name).ReadOnly {
+			writes += name + " "
+		}
+	}
 	for name, n := range map[string]int{
 		"STAMP_BYTES": stampBytes, "SEGMENT_BYTES": segmentBytes, "LOG_SLOTS": logSlots,
 		"SMALL_FILTER_BYTES": SmallFilterBytes, "EXPIRY_GRACE": expiryGraceMs, "SCRATCH_SEGMENT": scratchSegment,
@@ -52,7 +57,7 @@ func luaConstants() map[string]string {
 		"VERSION_FIELD": versionField, "SEQUENCE_FIELD": fieldPrefix + "sequence", "LOG_FIELD": fieldPrefix + "log:",
 		"CHECK": string(Check), "ADD": string(Add),
 		"PRESENT": string(Present), "ABSENT": string(Absent), "FULL": string(full), "CANNOT_GROW": string(cannotGrow),
-		"TYPE_NAME": TypeName, "HASH_COMMANDS": nameList(command.Hash),
+		"TYPE_NAME": TypeName, "HASH_COMMANDS": nameList(command.Hash), "FILTER_WRITES": writes,
 		"WRONG_TYPE": wrongType, "NOT_FOUND": notFound, "NO_ROOM": noRoom, "IS_FULL": isFull, "NO_NEW_LAYER": noNewLayer,
 		"BAD_DATA": badData, "BAD_PAYLOAD": badPayload, "BAD_RATE": badRate, "BAD_CAPACITY": badCapacity,
 		"BAD_EXPANSION": badExpansion, "UNKNOWN_ARGUMENT": unknownArgument,

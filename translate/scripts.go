@@ -21,10 +21,10 @@ func (c *Caller) eval(cmd *Command) *Step {
 	if !script.wrapping || !hasKeyCount(cmd) || (cmd.Spec.ReadOnly && !c.Topology.ReadOnlyScripts) {
 		return c.plainScript(cmd, script.tidying)
 	}
-	request := c.wrappedRequest(cmd, script, nil)
+	request, journal := c.wrappedRequest(cmd, script, nil)
 	request.Script, request.ReadOnly = script.wrapped, cmd.Spec.ReadOnly
 	request.Followed = bytes.Contains(cmd.Args[1], []byte("NOSCRIPT")) // it could ask to be run again
-	return &Step{Requests: []passthrough.Request{request}, Finish: func(c *Caller, answered []passthrough.Request) resp.Value {
+	return &Step{Requests: []passthrough.Request{request}, Journal: journal, Finish: func(c *Caller, answered []passthrough.Request) resp.Value {
 		r := &answered[0]
 		if !r.Lost && !script.published.Swap(true) && c.scripts.evalMarkers.Add(1) <= maxEvalMarkers {
 			markers := markerRequests(digest, script)
@@ -54,8 +54,8 @@ func (c *Caller) evalSHA(cmd *Command) *Step {
 	case !hasKeyCount(cmd):
 		return nil
 	}
-	request := c.wrappedRequest(cmd, script, [][]byte{cmd.Args[0], []byte(script.wrapped.Digest)})
-	return &Step{Requests: []passthrough.Request{request}, Finish: func(_ *Caller, answered []passthrough.Request) resp.Value {
+	request, journal := c.wrappedRequest(cmd, script, [][]byte{cmd.Args[0], []byte(script.wrapped.Digest)})
+	return &Step{Requests: []passthrough.Request{request}, Journal: journal, Finish: func(_ *Caller, answered []passthrough.Request) resp.Value {
 		return withClientDigest(answered[0].Reply, script, digest)
 	}}
 }
@@ -81,10 +81,13 @@ func scriptRequest(cmd *Command) passthrough.Request {
 
 // wrappedRequest adds what lua/shim.lua takes off again: on a cluster the keys'
 // first segments, so that the script waits out a slot's move and does not fail
-// halfway, then their number and the context. Head is the command's name and
+// halfway, then their number, the journal and the context. Head is the command's name and
 // digest, or nil if the request will have a Script.
-func (c *Caller) wrappedRequest(cmd *Command, script *userScript, head [][]byte) passthrough.Request {
-	request := scriptRequest(cmd)
+func (c *Caller) wrappedRequest(cmd *Command, script *userScript, head [][]byte) (request passthrough.Request, journal []byte) {
+	request = scriptRequest(cmd)
+	if c.Bridged {
+		journal = TemporaryName(cmd.Key())
+	}
 	if script.namesFilters {
 		for _, key := range cmd.Keys {
 			c.Remember(key)
@@ -94,14 +97,14 @@ func (c *Caller) wrappedRequest(cmd *Command, script *userScript, head [][]byte)
 		}
 	}
 	keys, values := request.ScriptKeys, cmd.Args[3+len(cmd.Keys):]
-	request.ScriptArgs = 1 + len(keys) + len(values) + 2
+	request.ScriptArgs = 1 + len(keys) + len(values) + 3
 	wire := make([]byte, 0, 256)
 	if head != nil {
 		wire = resp.AppendArgs(resp.AppendHead(wire, '*', len(head)+request.ScriptArgs), head...)
 	}
 	wire = resp.AppendArgs(resp.AppendArgs(resp.AppendArgs(wire, strconv.Itoa(len(keys))), keys...), values...)
-	request.Wire = c.appendContext(resp.AppendArgs(wire, strconv.Itoa(len(keys)-len(cmd.Keys))), c.defaults())
-	return request
+	request.Wire = c.appendContext(resp.AppendArgs(wire, number(len(keys)-len(cmd.Keys)), journal), c.defaults())
+	return request, journal
 }
 
 // withClientDigest makes an error name the script that the client knows.

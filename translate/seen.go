@@ -49,7 +49,8 @@ func (s *seenKeys) add(db int, key []byte) {
 // Remember notes that a key is, or may be about to become, a filter.
 func (c *Caller) Remember(key []byte) { c.seen.add(c.Link.Profile().DB, key) }
 
-func (c *Caller) hasSeen(key []byte) bool {
+// HasSeen reports whether this proxy has met the key as a filter.
+func (c *Caller) HasSeen(key []byte) bool {
 	if !c.seen.any.Load() {
 		return false
 	}

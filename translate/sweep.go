@@ -51,6 +51,15 @@ type sweepPass struct {
 
 var keyspaceLine = regexp.MustCompile(`(?m)^db(\d+):`)
 
+// DatabasesIn lists the databases that INFO keyspace shows to have keys.
+func DatabasesIn(keyspace string) (databases []int) {
+	for _, line := range keyspaceLine.FindAllStringSubmatch(keyspace, -1) {
+		db, _ := strconv.Atoi(line[1])
+		databases = append(databases, db)
+	}
+	return databases
+}
+
 func (p *sweepPass) run(ctx context.Context) error {
 	topology, err := p.backend.Topology()
 	if err != nil {
@@ -79,8 +88,7 @@ func (p *sweepPass) sweepNode(ctx context.Context, client rueidis.Client) error 
 	if err != nil {
 		keyspace = "db" + strconv.Itoa(p.backend.Endpoint.DB) + ":" // INFO is refused
 	}
-	for _, line := range keyspaceLine.FindAllStringSubmatch(keyspace, -1) {
-		db, _ := strconv.Atoi(line[1])
+	for _, db := range DatabasesIn(keyspace) {
 		if db != 0 { // they come in rising order
 			if err := do(client.B().Select().Index(int64(db)).Build()).Error(); err != nil {
 				return err

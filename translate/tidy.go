@@ -44,7 +44,7 @@ func (u *Untidy) add(c *Caller, keys [][]byte) {
 	for chunk := range slices.Chunk(keys, unitKeys) {
 		from := len(u.keys)
 		u.keys = append(u.keys, chunk...)
-		u.units = append(u.units, unit{from: from, to: len(u.keys), seen: slices.ContainsFunc(chunk, c.hasSeen)})
+		u.units = append(u.units, unit{from: from, to: len(u.keys), seen: slices.ContainsFunc(chunk, c.HasSeen)})
 	}
 }
 
@@ -52,7 +52,7 @@ func (u *Untidy) add(c *Caller, keys [][]byte) {
 // The sweep reclaims the segments of others.
 func (c *Caller) noteOverwrites(keys [][]byte) {
 	for i, key := range keys {
-		if c.hasSeen(key) {
+		if c.HasSeen(key) {
 			c.Untidy.add(c, keys[i:i+1])
 		}
 	}

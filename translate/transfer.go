@@ -35,7 +35,7 @@ func (c *Caller) mayScript(key []byte) bool {
 // transfer translates RENAME, RENAMENX, COPY and MOVE. Any key may be a filter,
 // so a script runs the command and moves the segments with it, if there are any.
 func (c *Caller) transfer(cmd *Command) *Step {
-	if slices.ContainsFunc(cmd.Keys, c.hasSeen) {
+	if slices.ContainsFunc(cmd.Keys, c.HasSeen) {
 		c.Remember(cmd.Keys[len(cmd.Keys)-1])
 	}
 	if c.scripting == denied || (c.Queued && !c.mayScript(cmd.Key())) {

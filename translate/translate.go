@@ -18,6 +18,8 @@ type Settings struct {
 	InitialSize     int64
 	ExpansionFactor int64
 	MaxFilterSize   int64
+	// Bridged makes scripts keep a journal, from which their changes can be repeated elsewhere.
+	Bridged bool
 }
 
 // Translator holds what all clients of one proxy share. None of it is needed
@@ -70,6 +72,8 @@ type Step struct {
 	Finish func(c *Caller, answered []passthrough.Request) resp.Value
 	// Fence says which later commands must wait until Finish has run.
 	Fence Fence
+	// Journal names the list in which a script records its changes to filters, if Bridged.
+	Journal []byte
 }
 
 // Fence holds back later commands of a pipeline.
@@ -91,6 +95,8 @@ type Command struct {
 	resp.Command
 	Spec *command.Spec
 	Keys [][]byte
+
+	positions []int // of the keys
 }
 
 // Key is the key that routes the command, or nil.

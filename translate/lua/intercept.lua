@@ -102,8 +102,31 @@ function dispatch(name, args, resp)
   return key_command(args, keys)
 end
 
+-- Also records each change in a list, from which the bridge repeats it on the
+-- old server. The bridge has brought over the declared keys, and no others.
+function dispatch_bridged(name, args, resp, journal)
+  local declared = false
+  for _, key in ipairs(KEYS) do
+    declared = declared or key == args[2]
+  end
+  if not declared then
+    return {err = 'ERR while bfproxy is bridged, a script must pass the names of its filters in KEYS'}
+  end
+  local reply = dispatch(name, args, resp)
+  local refused = type(reply) == 'table' and reply.err or reply == 0 and not ARITIES[name]
+  if not refused and is_listed(FILTER_WRITES, name) then
+    local wire = {'*' .. #args}
+    for i, arg in ipairs(args) do
+      wire[i + 1] = '$' .. #arg .. '\r\n' .. arg
+    end
+    redis.call('RPUSH', journal, table.concat(wire, '\r\n') .. '\r\n')
+    redis.call('PEXPIRE', journal, '600000')
+  end
+  return reply
+end
+
 -- Answers like redis.pcall, in the protocol that the script has chosen.
-function intercept(packed_context, resp, name, ...)
+function intercept(packed_context, journal, resp, name, ...)
   local args = {name, ...}
   for i = 2, select('#', ...) + 1 do
     if type(args[i]) == 'number' then
@@ -116,7 +139,7 @@ function intercept(packed_context, resp, name, ...)
     read_context(packed_context)
   end
   redis.setresp(2)
-  local ok, reply = pcall(dispatch, name, args, resp)
+  local ok, reply = pcall(journal == '' and dispatch or dispatch_bridged, name, args, resp, journal)
   redis.setresp(resp)
   if ok then
     return reply

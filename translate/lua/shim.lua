@@ -24,6 +24,7 @@ end
 -- tail call, which leaves no line on the stack.
 function shim(watched, load_intercept, returning)
   local packed_context = table.remove(ARGV)
+  local journal = table.remove(ARGV)
   for _ = 1, tonumber(table.remove(ARGV)) do
     table.remove(KEYS)
   end
@@ -37,7 +38,7 @@ function shim(watched, load_intercept, returning)
       return redis.pcall(name, ...)
     end
     handle = handle or load_intercept()
-    return handle(packed_context, resp, string.lower(name), ...)
+    return handle(packed_context, journal, resp, string.lower(name), ...)
   end
   local answer = own.pcall
   function own.call(...)

@@ -1,0 +1,125 @@
+// Package bridge keeps an old RedisBloom server in step with the backend while
+// filters move from one to the other.
+//
+// A command runs on the backend first, under the client's own login, so that
+// the backend's ACL decides. What it did to filters is then repeated on the old
+// server, and the client hears of success only when both have it. Ordinary keys
+// live on the backend alone.
+package bridge
+
+import (
+	"slices"
+	"sync/atomic"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"bfproxy/internal/command"
+	"bfproxy/internal/metrics"
+	"bfproxy/internal/resp"
+	"bfproxy/passthrough"
+	"bfproxy/translate"
+)
+
+// Bridge is the way to the old server.
+type Bridge struct {
+	old, backend *passthrough.Backend
+	translator   *translate.Translator
+	metrics      *metrics.Metrics
+	oldAnswers   bool
+	// merged holds, for filters whose bits were copied, the count that the old
+	// server has if nobody has added to it behind the proxy's back since.
+	merged *lru.Cache[filterID, *atomic.Int64]
+}
+
+type filterID struct {
+	db  int
+	key string
+}
+
+const mergedFilters = 1 << 16
+
+// New returns a bridge to old. With oldAnswers, clients get its replies.
+func New(old, backend *passthrough.Backend, t *translate.Translator, oldAnswers bool) *Bridge {
+	merged, _ := lru.New[filterID, *atomic.Int64](mergedFilters) // fails only for a size below 1
+	return &Bridge{old: old, backend: backend, translator: t, metrics: backend.Metrics, oldAnswers: oldAnswers, merged: merged}
+}
+
+// Close ends the connections to the old server.
+func (b *Bridge) Close() { b.old.Close() }
+
+// Command is a client's command that may concern a filter.
+type Command struct {
+	*translate.Command
+	// Journal names the list in which a script records what it does to filters.
+	Journal []byte
+	// Reply is set by Prepare if the command must not run. Otherwise the caller
+	// sets it to the backend's, and Follow to what the client should hear.
+	Reply resp.Value
+
+	expiries map[string]int64 // the time to live of its filters before it ran
+	parent   *Command         // the script that ran it
+}
+
+// Concerning returns cmd as a Command, or nil if it cannot concern a filter.
+func Concerning(c *translate.Caller, cmd *translate.Command, step *translate.Step) *Command {
+	if !cmd.Spec.Accepts(len(cmd.Args)) || (step != nil && step.Reply != nil) {
+		return nil
+	}
+	var journal []byte
+	if step != nil {
+		journal = step.Journal
+	}
+	switch cmd.Spec.Handling {
+	case command.Items, command.Filter, command.Lifetime, command.Transfer, command.Restore,
+		command.Presence, command.Type, command.Dump:
+	default:
+		if journal == nil && !isFlush(cmd.Spec) && (cmd.Spec.ReadOnly || !slices.ContainsFunc(cmd.Keys, c.HasSeen)) {
+			return nil
+		}
+	}
+	return &Command{Command: translate.ParseCommand(cmd.Wire), Journal: journal}
+}
+
+func isFlush(spec *command.Spec) bool { return spec.Name == "flushall" || spec.Name == "flushdb" }
+
+func (c *Command) isBF() bool {
+	return c.Spec.Handling == command.Items || c.Spec.Handling == command.Filter
+}
+
+// Crossing takes some commands of one client over the bridge: Prepare, run them
+// on the backend, Follow, Close.
+type Crossing struct {
+	*Bridge
+	commands []*Command
+	db       int
+	oldLink  *passthrough.Link
+	own      *translate.Caller // the backend, under the proxy's own login
+	filters  map[string]bool   // the keys that are filters on either side
+}
+
+// Cross starts a crossing for a client with the given profile.
+func (b *Bridge) Cross(p passthrough.Profile, commands []*Command) *Crossing {
+	oldDB := p.DB
+	if p.DB == b.backend.Endpoint.DB {
+		oldDB = b.old.Endpoint.DB
+	}
+	return &Crossing{
+		Bridge: b, commands: commands, db: p.DB, filters: map[string]bool{},
+		oldLink: b.old.NewLink(passthrough.Profile{OwnLogin: true, DB: oldDB, Protocol: p.Protocol}),
+		own:     b.translator.NewCaller(b.backend.NewLink(passthrough.Profile{OwnLogin: true, DB: p.DB})),
+	}
+}
+
+// Close ends the crossing.
+func (x *Crossing) Close() {
+	x.oldLink.Close()
+	x.own.Link.Close()
+}
+
+func (x *Crossing) askOld(name string, key []byte, args ...[]byte) resp.Value {
+	return x.oldLink.Ask(passthrough.Command(key, append([][]byte{[]byte(name), key}, args...)...))
+}
+
+func (x *Crossing) askBackend(name string, key []byte, args ...[]byte) resp.Value {
+	return x.own.Run(append([][]byte{[]byte(name), key}, args...)...)
+}

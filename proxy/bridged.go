@@ -1,0 +1,66 @@
+package proxy
+
+import (
+	"bytes"
+	"slices"
+
+	"bfproxy/internal/bridge"
+	"bfproxy/internal/resp"
+	"bfproxy/translate"
+)
+
+// noteBridged records on the plan's last op that cmd must cross the bridge, if there is one.
+func (s *session) noteBridged(p *plan, cmd *translate.Command) {
+	if s.bridge == nil {
+		return
+	}
+	o := p.lastOp()
+	if c := bridge.Concerning(s.caller, cmd, o.step); c != nil {
+		o.bridged = append(o.bridged, c)
+	}
+}
+
+// enterBridge prepares the bridge for some ops, and turns those that must not
+// run into errors, of which it returns one. The crossing is nil if none is needed.
+func (s *session) enterBridge(ops []op) (_ *bridge.Crossing, refusal resp.Value) {
+	var commands []*bridge.Command
+	for i := 0; s.bridge != nil && i < len(ops); i++ {
+		commands = append(commands, ops[i].bridged...)
+	}
+	if len(commands) == 0 {
+		return nil, nil
+	}
+	crossing := s.bridge.Cross(s.link.Profile(), commands)
+	crossing.Prepare()
+	for i := range ops {
+		o := &ops[i]
+		if refused := slices.IndexFunc(o.bridged, func(c *bridge.Command) bool { return c.Reply != nil }); refused >= 0 {
+			refusal = o.bridged[refused].Reply
+			o.group, o.bridged, o.step = nil, nil, translate.Answer(bytes.Repeat(refusal, o.commands))
+		}
+	}
+	return crossing, refusal
+}
+
+// leaveBridge gives the bridge the finished ops' replies, and takes the ones that it settles on.
+func (s *session) leaveBridge(crossing *bridge.Crossing, ops []op, atomic bool) {
+	if crossing == nil {
+		return
+	}
+	for i := range ops {
+		if o := &ops[i]; len(o.bridged) > 0 {
+			for j, reply := range resp.Value(o.appendReplies(nil, s.caller)).All() {
+				o.bridged[j].Reply = reply
+			}
+		}
+	}
+	crossing.Follow(atomic)
+	for i := range ops {
+		if o := &ops[i]; len(o.bridged) > 0 {
+			o.reply = nil
+			for _, c := range o.bridged {
+				o.reply = append(o.reply, c.Reply...)
+			}
+		}
+	}
+}
