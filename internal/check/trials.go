@@ -1,0 +1,129 @@
+package check
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"time"
+
+	"bfproxy/internal/bfclient"
+	"bfproxy/internal/slot"
+)
+
+// lifetime removes the trial's filter if the check is killed or may not delete.
+const lifetime = time.Minute
+
+// trial works on one filter, through a real proxy.
+type trial struct {
+	*bfclient.Client
+	key, otherKey string
+}
+
+func (f *Findings) tryCommands(ctx context.Context, c *bfclient.Client, keyPrefix string) {
+	key := keyPrefix + "bfproxy-check-" + rand.Text()[:8]
+	t := trial{c, key, string(slot.Sibling([]byte(key), "other"))}
+	if err := t.expect(ctx, true, bfclient.Command{"EVAL", "return 1", "1", key}); err != nil {
+		f.add(Problem, "filters need Lua scripts on the key %q (%v); allow EVAL, EVALSHA and SCRIPT LOAD, or choose keys that this login may use with --key-prefix", key, err)
+		return
+	}
+	defer f.cleanUp(context.WithoutCancel(ctx), t)
+	if err := t.create(ctx); err != nil {
+		f.add(Problem, "a filter cannot be created: %v", err)
+		return
+	}
+	for _, step := range []struct {
+		what    string
+		without Level
+		try     func(context.Context) error
+	}{
+		{"adding, growing and checking", Problem, t.grow},
+		{"BF commands in scripts", Problem, t.script},
+		{"BF commands in transactions", Warning, t.transaction},
+		{"WATCH", Warning, t.watch},
+		{"dumping and loading, which migration needs", Warning, t.dump},
+		{"renaming a filter", Warning, t.rename},
+		{"SCAN, which the sweep for orphaned bitmaps needs", Warning, t.scan},
+	} {
+		if err := step.try(ctx); err != nil {
+			f.add(step.without, "does not work: %s (%v)", step.what, err)
+		} else {
+			f.add(OK, "works: %s", step.what)
+		}
+	}
+}
+
+func (f *Findings) cleanUp(ctx context.Context, t trial) {
+	if _, err := t.Do(ctx, bfclient.Command{"DEL", t.key, t.otherKey}); err != nil {
+		f.add(Warning, "the test filter %q could not be deleted: %v", t.key, err)
+	}
+}
+
+// expect runs a command whose reply is yes or no.
+func (t trial) expect(ctx context.Context, want bool, command bfclient.Command) error {
+	replies, err := t.Do(ctx, command)
+	if err != nil {
+		return err
+	}
+	if got, err := replies[0].AsBool(); err != nil || got != want {
+		return fmt.Errorf("%s answered %s", command[0], replies[0].String())
+	}
+	return nil
+}
+
+func (t trial) create(ctx context.Context) error {
+	_, err := t.Do(ctx, bfclient.Command{"BF.RESERVE", t.key, "0.000001", "4"}, bfclient.Expire(t.key, lifetime))
+	return err
+}
+
+func (t trial) grow(ctx context.Context) error {
+	for _, step := range []struct {
+		command string
+		want    bool
+	}{{"BF.ADD", true}, {"BF.EXISTS", true}, {"BF.ADD", false}} {
+		for _, item := range []string{"a", "b", "c", "d", "e", "f"} {
+			if err := t.expect(ctx, step.want, bfclient.Command{step.command, t.key, item}); err != nil {
+				return err
+			}
+		}
+	}
+	return t.expect(ctx, false, bfclient.Command{"BF.EXISTS", t.key, "absent"})
+}
+
+func (t trial) script(ctx context.Context) error {
+	return t.expect(ctx, true, bfclient.Command{"EVAL", "return redis.call('BF.ADD', KEYS[1], 'in a script')", "1", t.key})
+}
+
+func (t trial) transaction(ctx context.Context) error {
+	if _, err := t.Atomically(ctx, bfclient.Command{"BF.ADD", t.key, "in a transaction"}); err != nil {
+		return err
+	}
+	return t.expect(ctx, true, bfclient.Command{"BF.EXISTS", t.key, "in a transaction"})
+}
+
+func (t trial) watch(ctx context.Context) error {
+	return t.Watching(ctx, t.key, func(bfclient.Conn) error { return nil })
+}
+
+// dump loads each chunk back over itself.
+func (t trial) dump(ctx context.Context) error {
+	header, err := t.Header(ctx, t.key)
+	if err != nil {
+		return err
+	}
+	return t.Chunks(ctx, t.key, 0, header.Bytes(), func(chunk bfclient.Chunk) error {
+		return t.Write(ctx, "BF.LOADCHUNK", t.key, chunk)
+	})
+}
+
+func (t trial) rename(ctx context.Context) error {
+	if _, err := t.Do(ctx, bfclient.Command{"RENAME", t.key, t.otherKey}); err != nil {
+		return err
+	}
+	return t.expect(ctx, true, bfclient.Command{"BF.EXISTS", t.otherKey, "a"})
+}
+
+// scan takes one step: a whole walk of a large database would take long.
+func (t trial) scan(ctx context.Context) error {
+	_, err := t.Do(ctx, bfclient.Command{"SCAN", "0", "COUNT", "1"})
+	return err
+}
