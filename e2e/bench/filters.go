@@ -2,6 +2,7 @@ package main
 
 import (
 	"strconv"
+	"time"
 
 	"bfproxy/e2e/harness"
 	"bfproxy/internal/bloom"
@@ -14,7 +15,9 @@ type filter struct {
 	capacity int // 0 leaves it to the defaults
 	items    int // the items numbered below this are in it
 	room     int // new items that a load may add
-	dump     []chunk
+
+	dump      []chunk
+	buildTime time.Duration
 }
 
 type chunk struct{ cursor, data string }
@@ -46,7 +49,7 @@ func (f *filter) chunks(l *lab) []chunk {
 		s := l.proxy()
 		c := l.dial(s)
 		const key = keyPrefix + "original"
-		f.build(l, s, key)
+		f.buildTime = timed(func() { f.build(l, s, key) })
 		var dump []chunk
 		for reply := c.Must("BF.SCANDUMP", key, "0").Strings(); reply[0] != "0"; reply = c.Must("BF.SCANDUMP", key, reply[0]).Strings() {
 			dump = append(dump, chunk{reply[0], reply[1]})

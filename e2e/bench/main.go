@@ -18,7 +18,7 @@ import (
 
 var (
 	only       = flag.String("run", "", "time only the loads whose name matches this regular expression")
-	seconds    = flag.Float64("seconds", 0.6, "length of one run")
+	seconds    = flag.Float64("seconds", 0.5, "length of one run")
 	rounds     = flag.Int("rounds", 3, "interleaved runs of each load and each of its peers")
 	module     = flag.String("module", "", "host:port of a standalone RedisBloom; without one its figures are estimates")
 	profileDir = flag.String("cpuprofile", "", "directory for a CPU profile of the proxy under each load")

@@ -53,12 +53,13 @@ func (l *lab) race(sides []side) (lines [][]string) {
 	generators := make([]*generator, len(sides))
 	for i, s := range sides {
 		generators[i] = newGenerator(l, s, l.connections)
+		generators[i].run(runLength()) // lets a mirror notice the load, and fill
 	}
 	runs := make([][]figures, len(sides))
 	for round := range *rounds {
 		for turn := range sides {
 			i := (round + turn) % len(sides)
-			generators[i].run(runLength() / 6) // warms caches and the mirror
+			generators[i].run(runLength() / 6) // warms the caches again
 			f := generators[i].run(runLength())
 			f.rate *= sides[i].scale
 			runs[i] = append(runs[i], f)

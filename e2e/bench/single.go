@@ -13,8 +13,8 @@ func singleMeasurements() []row {
 }
 
 func growth(l *lab) [][]string {
-	s := l.proxy()
-	return [][]string{{formatSeconds(timed(func() { grownFilter.build(l, s, keyPrefix+"grown") })), ""}}
+	grownFilter.chunks(l)
+	return [][]string{{formatSeconds(grownFilter.buildTime), ""}}
 }
 
 func timed(f func()) time.Duration {
