@@ -87,6 +87,7 @@ func (b *Backend) Ready() error {
 	}
 	for _, addr := range t.Primaries {
 		if _, err := b.greet(addr); err != nil {
+			b.refreshSoon()
 			return err
 		}
 	}

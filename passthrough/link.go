@@ -2,6 +2,7 @@ package passthrough
 
 import (
 	"errors"
+	"maps"
 	"sync/atomic"
 
 	"bfproxy/internal/resp"
@@ -44,7 +45,15 @@ func (l *Link) Listen(onPush func(resp.Value), onLoss func()) {
 }
 
 // SetStateful says whether private connections hold state that a new one would lack.
-func (l *Link) SetStateful(stateful bool) { l.stateful.Store(stateful) }
+func (l *Link) SetStateful(stateful bool) {
+	if !l.stateful.Swap(stateful) && stateful {
+		for _, c := range l.private {
+			if !c.usable() { // it went between the command that made the state and now
+				l.noteLoss()
+			}
+		}
+	}
+}
 
 func (l *Link) noteLoss() {
 	if l.stateful.Load() && l.onLoss != nil {
@@ -80,7 +89,7 @@ func (l *Link) Close() {
 }
 
 func (l *Link) closePrivate() {
-	l.SetStateful(false)
+	l.stateful.Store(false)
 	for _, c := range l.private {
 		c.close()
 	}
@@ -138,6 +147,9 @@ func (l *Link) do(b *Batch, firstPosition int) {
 			s = b.segmentFor(addr)
 		}
 		s.requests = append(s.requests, r)
+	}
+	if (b.Private || !l.Shares()) && !l.stateful.Load() {
+		maps.DeleteFunc(l.private, func(_ string, c *conn) bool { return !c.usable() })
 	}
 	for _, s := range b.segments[:b.used] {
 		if err != nil {

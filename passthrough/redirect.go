@@ -51,7 +51,7 @@ const (
 // retry sends a request again for as long as Redis says that it did not run.
 // Requests are retried one by one in their order, so none overtakes another.
 func (l *Link) retry(r *Request, b *Batch, t *Topology) {
-	var deadline time.Time
+	var deadline, sent time.Time
 	for tries, pause := 0, firstPause; ; tries++ {
 		if r.Script != nil && !r.byText && !r.Followed && needsText(r.Reply) {
 			r.byText = true
@@ -65,7 +65,7 @@ func (l *Link) retry(r *Request, b *Batch, t *Topology) {
 		if !redirected || (r.ScriptKeys != nil && !l.confirmRedirect(r, t)) {
 			return
 		}
-		if deadline.IsZero() {
+		if deadline.IsZero() || (b.Leave != nil && time.Since(sent) > time.Second) { // time spent blocked does not count
 			deadline = time.Now().Add(l.backend.Timeout)
 		}
 		if time.Now().After(deadline) || l.backend.life.Err() != nil {
@@ -78,7 +78,7 @@ func (l *Link) retry(r *Request, b *Batch, t *Topology) {
 			pause = min(2*pause, maxPause)
 		}
 		t, to = l.backend.follow(to, r.slot())
-		r.asking = to.ask
+		r.asking, sent = to.ask, time.Now()
 		l.resend(r, to.addr, b, t)
 	}
 }

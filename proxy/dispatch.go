@@ -40,8 +40,9 @@ func (s *session) dispatch(cmd *translate.Command) {
 			s.reply(passthrough.Unavailable(err))
 			return
 		}
-		s.caller.Topology, r.merges = topology, !topology.Cluster && s.bridge == nil
+		s.caller.Topology = topology
 	}
+	r.merges = !s.caller.Topology.Cluster && s.bridge == nil
 	switch {
 	case s.subscribed && s.protocol() == resp.RESP2 && s.refuseWhileSubscribed(cmd):
 	case s.transaction != nil && handling != command.Reset:

@@ -89,7 +89,7 @@ func (s *session) flush() {
 		s.metrics.Latency.Observe(time.Since(start).Seconds())
 	}
 	written := s.writeReplies()
-	s.roundLimit = max(1, min(maxRoundCommands, roundReplyBytes*max(r.commands, 1)/max(written, 1)))
+	s.roundLimit = max(1, min(maxRoundCommands, min(roundReplyBytes, s.cfg.MaxPendingSize/2)*max(r.commands, 1)/max(written, 1)))
 
 	for _, g := range r.groups[:r.used] {
 		r.outsized = r.outsized || len(g.Kinds) > keptItems

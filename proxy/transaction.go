@@ -103,7 +103,7 @@ func (s *session) translateQueued(commands [][]byte, dryRun bool) *queued {
 			q.private = true
 			q.add(&cmd, s.selectInTransaction(&cmd))
 		default:
-			q.private = q.private || handling == command.Unknown
+			q.private = q.private || handling == command.Unknown || handling == command.Client || handling == command.Cluster
 			q.add(&cmd, s.stepFor(&cmd))
 		}
 		s.noteBridged(&q.plan, &cmd)

@@ -105,7 +105,7 @@ func (c *Caller) Tidy(batch []passthrough.Request) {
 			continue
 		}
 		for i := range answered {
-			if reply := answered[i].Reply; IsDenial(reply) {
+			if reply := answered[i].Reply; reply.IsError() {
 				refused = append(refused, keys)
 				break
 			} else if reply.Int() > 0 {
@@ -134,7 +134,7 @@ func (t *Translator) reconcileRequest(keys [][]byte) passthrough.Request {
 	return request
 }
 
-// reconciled reads a reconcile's reply, and returns false if it was not allowed.
+// reconciled reads a reconcile's reply, and returns false if it failed.
 func (c *Caller) reconciled(keys [][]byte, r *passthrough.Request) bool {
 	o := c.open(r)
 	switch {
@@ -146,7 +146,7 @@ func (c *Caller) reconciled(keys [][]byte, r *passthrough.Request) bool {
 	case len(keys) == 1:
 		c.Remember(keys[0])
 	}
-	return !IsDenial(o.result)
+	return !o.failed
 }
 
 func (c *Caller) reconcile(units [][][]byte) { c.reconcileAsProxy(c.tryReconcile(units)) }
@@ -168,7 +168,7 @@ func (c *Caller) tryReconcile(units [][][]byte) (refused [][][]byte) {
 }
 
 // reconcileAsProxy finishes for a user who may change a key but not its
-// segments. It grants nothing: the segments only follow the hash.
+// segments, or whose connection broke. It grants nothing: the segments only follow the hash.
 func (c *Caller) reconcileAsProxy(units [][][]byte) {
 	if len(units) > 0 {
 		proxy := c.asProxy()

@@ -69,7 +69,7 @@ var rows = []struct {
 	{FunctionLoad, writes, noKeys, AllSame, "function|load/-3"},
 
 	{Describe, reads, noKeys, OneNode, "command info module|list/2 config|get/-3"},
-	{Cluster, reads, noKeys, OneNode, "cluster/-2 asking/1 readonly/1 readwrite/1"},
+	{Cluster, writes, noKeys, OneNode, "cluster/-2 asking/1 readonly/1 readwrite/1"},
 
 	{Auth, reads, noKeys, OneNode, "auth/-2"},
 	{Hello, reads, noKeys, OneNode, "hello"},

@@ -8,8 +8,10 @@ import (
 const (
 	loadChunk = 512 << 10
 	// bytesPerItem is how much of a filter Redis sends for what one item costs
-	// it on the script path. A load must be earned several times over.
+	// it on the script path.
 	bytesPerItem = 1 << 10
+	// loadSurcharge makes a load earn its cost several times over before the next.
+	loadSurcharge = 4
 	// shunned is the debt of a filter that cannot be mirrored as it is.
 	shunned = 20_000
 )
@@ -48,7 +50,7 @@ func (m *Mirror) load() {
 		}
 		r.fill(from, s.Bits)
 		from += len(s.Bits)
-		m.credit -= int64(len(s.Bits) / bytesPerItem)
+		m.credit -= int64(loadSurcharge * len(s.Bits) / bytesPerItem)
 	}
 	m.install(r)
 }
