@@ -14,6 +14,10 @@ import (
 )
 
 func TestCommandLine(t *testing.T) {
+	// Should a case start the daemon by mistake, it ends at once and reaches no real Redis.
+	absent := filepath.Join(t.TempDir(), "absent", "s")
+	t.Setenv("BFPROXY_LISTEN", absent)
+	t.Setenv("BFPROXY_BACKEND", absent)
 	for _, c := range []struct {
 		args, want string
 		fails      bool
@@ -21,7 +25,7 @@ func TestCommandLine(t *testing.T) {
 		{"--version", "bfproxy version dev", false},
 		{"completion bash", "bash completion", false},
 		{"__complete --mirror-b", "--mirror-budget", false},
-		{"inspekt", "Did you mean this?\n\tinspect", true},
+		{"inspekt", `unknown command "inspekt"`, true},
 		{"--lisen :1", "unknown flag: --lisen", true},
 		{"--max-clients many", `max-clients: "many"`, true},
 		{"--tls-cert-file absent.pem --tls-key-file absent.key", "absent.pem", true},

@@ -28,6 +28,7 @@ Each flag is also a variable (--max-clients is BFPROXY_MAX_CLIENTS) and a key of
 SIGTERM and SIGINT drain, and a second one ends at once. SIGHUP reloads certificates and secrets.`,
 		Example:       "  bfproxy --listen 127.0.0.1:6380 --backend redis://127.0.0.1:6379",
 		Version:       proxy.Version,
+		Args:          cobra.NoArgs,
 		SilenceUsage:  true,
 		SilenceErrors: true,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -39,5 +40,6 @@ SIGTERM and SIGINT drain, and a second one ends at once. SIGHUP reloads certific
 		},
 	}
 	config.RegisterFlags(root.Flags())
+	root.AddCommand(newCheckCommand(), newInspectCommand(), newMigrateCommand())
 	return root
 }
