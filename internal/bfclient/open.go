@@ -76,7 +76,7 @@ func (c *Client) kind(ctx context.Context) (Kind, error) {
 	case !refusedWith(err, "wrong number of arguments"):
 		return "", errors.Join(errors.New("cannot tell whether the server has BF commands"), err)
 	}
-	// A bfproxy that may not say so is taken for the module, which it can pass for.
+	// A bfproxy always answers this, so a refusal too means the module.
 	if info, err := c.Text(ctx, Command{"INFO", "bfproxy"}); err == nil && strings.Contains(info, "bfproxy_version:") {
 		return Proxy, nil
 	}
@@ -139,8 +139,8 @@ func connect(name string, cfg *config.Config, e *endpoint.Endpoint, single bool)
 	for _, addrs := range seeds {
 		client, err := rueidis.NewClient(rueidis.ClientOption{
 			InitAddress: slices.Clone(addrs),
-			DialCtxFn: func(ctx context.Context, addr string, dialer *net.Dialer, _ *tls.Config) (net.Conn, error) {
-				ctx, cancel := context.WithTimeout(ctx, dialer.Timeout)
+			DialCtxFn: func(ctx context.Context, addr string, _ *net.Dialer, _ *tls.Config) (net.Conn, error) {
+				ctx, cancel := context.WithTimeout(ctx, cfg.BackendTimeout)
 				defer cancel()
 				return e.Dial(ctx, addr)
 			},
