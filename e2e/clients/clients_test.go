@@ -3,8 +3,8 @@
 // Package clients runs unmodified client libraries through the proxy. Start it
 // with `make test-clients`, which builds the programs in the folders beside this file.
 //
-// Each program takes MODE (standalone or cluster), PORT and PASSWORD, finds an
-// empty server, leaves "alice" in the filter "seen", and fails on a wrong answer.
+// Each program takes MODE (standalone or cluster), PORT and PASSWORD (or ""), finds
+// an empty server, leaves "alice" in the filter "seen", and fails on a wrong answer.
 package clients
 
 import (
@@ -17,10 +17,7 @@ import (
 	"bfproxy/e2e/harness"
 )
 
-const (
-	built    = "../../.tools/clients/"
-	password = "open-sesame"
-)
+const built = "../../.tools/clients/"
 
 func java(folder, class string) []string {
 	return []string{"java", "-XX:TieredStopAtLevel=1", "-cp", built + folder + ":" + built + folder + "/*", class}
@@ -41,31 +38,40 @@ var programs = []struct {
 	{"Redisson", java("java", "RedissonApp")},
 }
 
-// target is a proxy, and the mode in which clients talk to it.
+// target is a proxy, and how clients talk to it.
 type target struct {
-	proxy *harness.Proxy
-	mode  string
+	mode, backend, password string
+	proxy                   *harness.Proxy
 }
 
 func TestClients(t *testing.T) {
-	for _, c := range []struct{ mode, backend string }{{"standalone", "standalone"}, {"standalone", "cluster"}, {"cluster", "cluster"}} {
-		t.Run(c.mode+"-client-on-"+c.backend, func(t *testing.T) {
-			var url string
-			if c.backend == "cluster" {
-				url = harness.StartCluster(t, "--requirepass", password).URL()
-			} else {
-				url = harness.StartRedis(t, "--requirepass", password).URL()
-			}
-			to := target{harness.StartProxy(t, url, "--backend-password", password), c.mode}
-			t.Run("redis-cli", to.testCLI)
-			t.Run("redis-benchmark", to.testBenchmark)
-			for _, program := range programs {
-				t.Run(program.name, func(t *testing.T) {
-					conn := to.empty(t)
-					run(t, "", append(program.argv, to.mode, to.port(), password)...)
-					conn.Expect(harness.Int(1), "BF.EXISTS", "seen", "alice")
-				})
-			}
+	// Clients that log in take another way through the proxy than those that do not.
+	for name, password := range map[string]string{"open": "", "password": "open-sesame"} {
+		for _, to := range []target{
+			{mode: "standalone", backend: "standalone", password: password},
+			{mode: "standalone", backend: "cluster", password: password},
+			{mode: "cluster", backend: "cluster", password: password},
+		} {
+			t.Run(to.mode+"-client-"+to.backend+"-backend-"+name, to.testAll)
+		}
+	}
+}
+
+func (to target) testAll(t *testing.T) {
+	var url string
+	if to.backend == "cluster" {
+		url = harness.StartCluster(t, "--requirepass", to.password).URL()
+	} else {
+		url = harness.StartRedis(t, "--requirepass", to.password).URL()
+	}
+	to.proxy = harness.StartProxy(t, url, "--backend-password", to.password)
+	t.Run("redis-cli", to.testCLI)
+	t.Run("redis-benchmark", to.testBenchmark)
+	for _, program := range programs {
+		t.Run(program.name, func(t *testing.T) {
+			conn := to.empty(t)
+			run(t, "", append(program.argv, to.mode, to.port(), to.password)...)
+			conn.Expect(harness.Int(1), "BF.EXISTS", "seen", "alice")
 		})
 	}
 }
@@ -75,7 +81,9 @@ func (to target) port() string { return harness.Port(to.proxy.Addr) }
 // empty deletes all keys and returns a logged-in connection.
 func (to target) empty(t *testing.T) *harness.Client {
 	conn := to.proxy.Dial(t)
-	conn.Must("AUTH", password)
+	if to.password != "" {
+		conn.Must("AUTH", to.password)
+	}
 	conn.Must("FLUSHALL")
 	return conn
 }
@@ -86,7 +94,7 @@ func run(t *testing.T, input string, argv ...string) string {
 	ctx, cancel := context.WithTimeout(t.Context(), 2*harness.Patience)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	cmd.Env = append(os.Environ(), "PYTHONPATH="+built+"python", "REDISCLI_AUTH="+password)
+	cmd.Env = append(os.Environ(), "PYTHONPATH="+built+"python")
 	cmd.Stdin = strings.NewReader(input)
 	output, err := cmd.CombinedOutput()
 	if err != nil {

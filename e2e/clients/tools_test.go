@@ -12,10 +12,10 @@ import (
 )
 
 // tool is the command line of one of Redis's own programs, up to its arguments.
-func (to target) tool(name, clusterFlag string) []string {
+func (to target) tool(name string) []string {
 	argv := []string{name, "-h", "127.0.0.1", "-p", to.port()}
-	if to.mode == "cluster" {
-		argv = append(argv, clusterFlag)
+	if to.password != "" {
+		argv = append(argv, "-a", to.password)
 	}
 	return argv
 }
@@ -23,7 +23,10 @@ func (to target) tool(name, clusterFlag string) []string {
 func (to target) testCLI(t *testing.T) {
 	to.empty(t)
 	cli := func(input, args string) string {
-		return run(t, input, append(to.tool("redis-cli", "-c"), strings.Fields(args)...)...)
+		if to.mode == "cluster" {
+			args = "-c " + args
+		}
+		return run(t, input, append(to.tool("redis-cli"), strings.Fields("--no-auth-warning "+args)...)...)
 	}
 	var bulk []byte
 	for i := range 1000 {
@@ -51,9 +54,12 @@ func (to target) testCLI(t *testing.T) {
 
 // redis-benchmark exits with 1 on any error reply.
 func (to target) testBenchmark(t *testing.T) {
+	if to.mode == "cluster" {
+		t.Skip("redis-benchmark --cluster refuses every cluster of one node, a real one too")
+	}
 	conn := to.empty(t)
 	benchmark := func(args string) string {
-		return run(t, "", append(to.tool("redis-benchmark", "--cluster"), strings.Fields("-a "+password+" -q -c 10 "+args)...)...)
+		return run(t, "", append(to.tool("redis-benchmark"), strings.Fields("-q -c 10 "+args)...)...)
 	}
 	if output := benchmark("-n 200"); !strings.Contains(output, "MSET (10 keys)") {
 		t.Errorf("the default suite did not reach its end:\n%s", output)

@@ -10,7 +10,7 @@ record Check(boolean cluster, int port, String password) {
       failure.printStackTrace();
       System.exit(1);
     });
-    return new Check(args[0].equals("cluster"), Integer.parseInt(args[1]), args[2]);
+    return new Check(args[0].equals("cluster"), Integer.parseInt(args[1]), args[2].isEmpty() ? null : args[2]);
   }
 
   static void expect(Object got, Object want) {

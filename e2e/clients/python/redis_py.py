@@ -32,7 +32,8 @@ def exercise(r):
     for transaction in (True, False):
         pipeline = r.pipeline(transaction=transaction)
         pipeline.execute_command("BF.ADD", "daily", "alice")
-        expect(pipeline.expire("daily", 60).type("daily").delete("daily").execute(), [1, True, b"MBbloom--", 1])
+        pipeline.expire("daily", 60).type("daily").delete("daily")
+        expect(pipeline.execute(), [1, True, b"MBbloom--", 1])
 
     expect(r.register_script("return redis.call('BF.CARD', KEYS[1])")(keys=["seen"]), 3)
     with r.lock("lock", timeout=60):
