@@ -73,9 +73,14 @@ type segment struct {
 	start    int    // where they begin in replies
 }
 
+const largeWire = 32 << 10
+
 // appendWire encodes the segment. A script that the node may lack goes as text
 // the first time, unless nothing comes after it that a second try would trail.
-func (s *segment) appendWire(dst []byte, t *Topology) []byte {
+//
+// Given pieces, it does not copy large requests: they go there, each after what
+// has been encoded before it.
+func (s *segment) appendWire(dst []byte, t *Topology, pieces *[][]byte) []byte {
 	var buffer [4]*Script
 	loaded := buffer[:0]
 	for i, r := range s.requests {
@@ -84,7 +89,11 @@ func (s *segment) appendWire(dst []byte, t *Topology) []byte {
 			loaded = append(loaded, r.Script)
 			byText = byText || i < len(s.requests)-1
 		}
-		dst = r.AppendTo(dst, t, byText)
+		if dst = r.appendHead(dst, t, byText); pieces != nil && len(r.Wire) > largeWire {
+			*pieces, dst = append(*pieces, dst, r.Wire), nil
+		} else {
+			dst = append(dst, r.Wire...)
+		}
 	}
 	return dst
 }

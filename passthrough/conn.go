@@ -96,10 +96,23 @@ func (c *conn) send(s *segment, t *Topology) error {
 		return err
 	}
 	s.conn = c
-	c.out = s.appendWire(c.out, t)
 	c.waiting = append(c.waiting, s)
 	c.inFlight++
 	c.blocking = s.blocks
+	if c.owner != nil {
+		// A private connection has one sender, which can write large requests from where they are.
+		var pieces [][]byte
+		rest := s.appendWire(c.out[:0], t, &pieces)
+		c.mu.Unlock()
+		for _, piece := range pieces {
+			c.write(piece)
+		}
+		if c.write(rest); cap(rest) <= keptPrivateBuffer {
+			c.out = rest
+		}
+		return nil
+	}
+	c.out = s.appendWire(c.out, t, nil)
 	alone, flushing := c.inFlight == 1, c.flushing
 	c.flushing = true
 	c.mu.Unlock()
@@ -143,24 +156,28 @@ func (c *conn) flushOnce() (more bool) {
 	c.out, c.spare = c.spare[:0], nil
 	c.mu.Unlock()
 
-	for rest := data; len(rest) > 0; {
-		n, err := c.socket.Write(rest[:min(len(rest), writeChunk)])
-		if err != nil {
-			c.fail(err)
-			break
-		}
-		if rest = rest[n:]; len(rest) > 0 {
-			c.progress.Store(true)
-		}
-	}
+	c.write(data)
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if cap(data) <= keptPrivateBuffer || (c.owner == nil && cap(data) <= keptReplyBytes) {
+	if cap(data) <= keptReplyBytes {
 		c.spare = data
 	}
 	c.flushing = len(c.out) > 0
 	return c.flushing
+}
+
+func (c *conn) write(data []byte) {
+	for len(data) > 0 {
+		n, err := c.socket.Write(data[:min(len(data), writeChunk)])
+		if err != nil {
+			c.fail(err)
+			return
+		}
+		if data = data[n:]; n == writeChunk {
+			c.progress.Store(true)
+		}
+	}
 }
 
 // exchange runs commands outside any batch.

@@ -106,7 +106,7 @@ func (l *Link) Discard(node string) {
 
 // privateSize is the size from which a request stays off shared connections:
 // it would hold up other clients, and a host that refuses it hangs up.
-const privateSize = 1<<20 + 1<<16
+const privateSize = 512 << 10
 
 // Do runs a batch and fills in every reply. It follows redirects, and never
 // sends a command again that may have run.

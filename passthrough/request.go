@@ -80,6 +80,10 @@ var askingCommand = resp.Encode("ASKING")
 
 // AppendTo appends the request's commands, with a script's text if byText.
 func (r *Request) AppendTo(dst []byte, t *Topology, byText bool) []byte {
+	return append(r.appendHead(dst, t, byText), r.Wire...)
+}
+
+func (r *Request) appendHead(dst []byte, t *Topology, byText bool) []byte {
 	dst = append(dst, r.Preface...)
 	if r.asking {
 		dst = append(dst, askingCommand...)
@@ -94,7 +98,7 @@ func (r *Request) AppendTo(dst []byte, t *Topology, byText bool) []byte {
 		}
 		dst = resp.AppendArgs(resp.AppendHead(dst, '*', 2+r.ScriptArgs), name, source)
 	}
-	return append(dst, r.Wire...)
+	return dst
 }
 
 // Script is Lua text and its SHA-1.

@@ -42,7 +42,7 @@ func (s *session) dispatch(cmd *translate.Command) {
 		}
 		s.caller.Topology = topology
 	}
-	r.merges = !s.caller.Topology.Cluster && s.bridge == nil
+	r.merges, r.gathers = !s.caller.Topology.Cluster && s.bridge == nil, s.bridge == nil
 	switch {
 	case s.subscribed && s.protocol() == resp.RESP2 && s.refuseWhileSubscribed(cmd):
 	case s.transaction != nil && handling != command.Reset:
@@ -100,14 +100,12 @@ func (s *session) planItems(cmd *translate.Command) {
 		s.reply(refusal)
 		return
 	}
-	f := footprint{keys: cmd.Keys, segments: true, script: true, write: !cmd.Spec.ReadOnly}
-	last := r.lastOp()
-	wrote := last != nil && last.write
-	if r.joinGroup() {
-		s.noteBridged(&r.plan, cmd)
-		if f.write && !wrote {
-			r.order.record(r.ops, &f, s.caller.Topology.Cluster)
+	f := footprint{keys: cmd.Keys, segments: true, script: true, items: true, write: !cmd.Spec.ReadOnly}
+	if sender := r.joinGroup(cmd.Key()); sender != nil {
+		if g := sender.group; f.write && g.Adds == r.items.Len() { // its first add
+			r.order.nowWrites(r.ops, g.Key)
 		}
+		s.noteBridged(&r.plan, cmd)
 		return
 	}
 	if !s.makeRoom(&f) {
@@ -130,7 +128,7 @@ func (s *session) parseItems(p *plan, cmd *translate.Command) (refusal resp.Valu
 // makeRoom reports whether a command can join the round. If not, it has ended the round.
 func (s *session) makeRoom(f *footprint) bool {
 	r := s.round
-	if r.order.admit(r.ops, f, s.caller.Topology.Cluster) && !s.endsForMirror(f.write) {
+	if r.order.admit(r.ops, f, s.caller.Topology.Cluster) && (f.items || !s.endsForMirror(f.write)) {
 		return true
 	}
 	s.flush()

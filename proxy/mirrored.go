@@ -22,24 +22,32 @@ func (s *session) findMirror(g *group) *mirror.Mirror {
 }
 
 // chooseMirrored marks the groups that mirrors will answer, and reports whether
-// other ops write. A mirror answers from its newest state, so it may only take
-// a group that no write follows: else a check could see a later add.
-func (s *session) chooseMirrored() (writes bool) {
+// they must wait for the batch. A mirror answers from its newest state, and may
+// decline, so nothing that depends on a group may come after it: only reads
+// after a group that checks, and after one that adds only the rest of its run.
+func (s *session) chooseMirrored() (wait bool) {
 	r := s.round
 	r.mirrors = r.mirrors[:0]
-	blocked := r.used == 0
+	if r.used == 0 {
+		return false
+	}
+	finalRun := len(r.ops)
+	if r.lastOp().group != nil {
+		finalRun = r.run
+	}
+	var writesFollow, addsMirrored bool
 	for i := len(r.ops) - 1; i >= 0; i-- {
 		o := &r.ops[i]
-		if o.group != nil && !blocked && (!o.write || i == len(r.ops)-1) {
+		if o.sends() && (i >= finalRun || (!o.write && !writesFollow)) {
 			if m := s.findMirror(o.group); m != nil && r.useMirror(m, len(o.group.Kinds) >= largeGroup) {
-				o.mirrored = true
+				o.mirrored, addsMirrored = true, addsMirrored || o.write
 				o.group.job.Prepare(m, &o.group.Group)
 			}
 		}
-		// An add in a mirror must wait for the checks before it, as for writes.
-		blocked, writes = blocked || o.write, writes || (o.write && (!o.mirrored || i > 0))
+		writesFollow = writesFollow || o.write
+		wait = wait || (i < finalRun && (o.write || addsMirrored))
 	}
-	return writes
+	return wait
 }
 
 func (r *round) useMirror(m *mirror.Mirror, large bool) bool {
@@ -60,7 +68,7 @@ func (r *round) useMirror(m *mirror.Mirror, large bool) bool {
 func (s *session) endsForMirror(nextWrites bool) bool {
 	r := s.round
 	last := r.lastOp()
-	if last == nil || last.group == nil || len(last.group.Kinds) < largeGroup || (!last.write && !nextWrites) ||
+	if last == nil || last.group == nil || len(last.group.Kinds) < largeGroup || (last.group.Adds == 0 && !nextWrites) ||
 		r.mirrorFlushes == maxMirrorFlushes || s.findMirror(last.group) == nil {
 		return false
 	}

@@ -27,6 +27,7 @@ type footprint struct {
 	keys     [][]byte
 	segments bool // they declare the keys' first segments too
 	script   bool // they run a script by its digest
+	items    bool // it checks or adds items
 	write    bool
 }
 
@@ -73,9 +74,25 @@ func (o *ordering) admit(ops []op, f *footprint, cluster bool) bool {
 		if earlier.signature != 0 && earlier.signature != signature && (f.write || !earlier.filter) {
 			return false
 		}
-		ops[earlier.op].followed = true
+		markFollowed(ops, earlier.op)
 	}
 	return true
+}
+
+// markFollowed marks an op, and the checks of its filter before it.
+func markFollowed(ops []op, i int) {
+	for ; i >= 0 && !ops[i].followed; i = ops[i].previous - 1 {
+		ops[i].followed = true
+	}
+}
+
+// nowWrites notes that the last group on key, which only checked, has got an add.
+func (o *ordering) nowWrites(ops []op, key []byte) {
+	hash := translate.KeyHash(0, key)
+	r := o.risks[hash]
+	r.write = true
+	o.risks[hash] = r
+	markFollowed(ops, ops[r.op].previous-1)
 }
 
 // record notes the op that has just been added, if it is at risk.
@@ -96,8 +113,11 @@ func (o *ordering) record(ops []op, f *footprint, cluster bool) {
 	for _, key := range f.keys {
 		hash := translate.KeyHash(0, key)
 		if earlier, found := o.risks[hash]; found {
-			// This entry takes its place, so it can no longer be marked later.
-			ops[earlier.op].followed = ops[earlier.op].followed || earlier.op != r.op
+			if len(f.keys) == 1 {
+				ops[r.op].previous = earlier.op + 1
+			} else if earlier.op != r.op {
+				markFollowed(ops, earlier.op) // it could not be found again later
+			}
 			r.write = r.write || earlier.write
 		}
 		o.risks[hash] = r

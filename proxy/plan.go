@@ -1,6 +1,8 @@
 package proxy
 
 import (
+	"bytes"
+
 	"bfproxy/internal/bridge"
 	"bfproxy/internal/mirror"
 	"bfproxy/internal/resp"
@@ -11,16 +13,18 @@ import (
 // op is one or more adjacent commands, and how they are answered: by a group,
 // by a step, or else by Redis as they came.
 type op struct {
-	wire     []byte
-	key      []byte
-	write    bool
-	commands int
-	group    *group
-	step     *translate.Step
-	preface  []byte
-	bridged  []*bridge.Command // one for each command, or none
+	wire         []byte
+	key          []byte
+	write        bool
+	commands     int
+	group        *group
+	firstCommand int // among the group's
+	step         *translate.Step
+	preface      []byte
+	bridged      []*bridge.Command // one for each command, or none
 
 	followed    bool // a later op depends on this one
+	previous    int  // 1 plus the last op at risk on its key, or 0
 	mirrored    bool
 	first, last int        // its requests
 	reply       resp.Value // unless it is a group's
@@ -29,7 +33,8 @@ type op struct {
 // group is a translate.Group with its place in a mirror's queue.
 type group struct {
 	translate.Group
-	job mirror.Job
+	job    mirror.Job
+	sender int // the op of its first command
 }
 
 // plan is the ops of a round or a transaction. Reset keeps its memory.
@@ -41,6 +46,12 @@ type plan struct {
 	items    translate.Items
 	// merges says that adjacent relayed commands may become one request.
 	merges bool
+
+	// Within a run of nothing but checks and adds, all those on one filter make
+	// one group, if the plan gathers.
+	gathers   bool
+	run       int               // the op at which the run starts
+	runGroups map[uint64]*group // by key hash
 }
 
 func (p *plan) reset() {
@@ -48,7 +59,10 @@ func (p *plan) reset() {
 	for _, g := range p.groups[:p.used] {
 		g.Reset(nil)
 	}
-	p.ops, p.commands, p.used, p.items = p.ops[:0], 0, 0, translate.Items{}
+	if len(p.runGroups) > 0 {
+		clear(p.runGroups)
+	}
+	p.ops, p.commands, p.used, p.run, p.items = p.ops[:0], 0, 0, 0, translate.Items{}
 }
 
 func (p *plan) lastOp() *op {
@@ -81,14 +95,32 @@ func adjacent(a, b []byte) bool {
 	return len(a)+len(b) <= min(cap(a), mergedBytes) && &a[:len(a)+1][len(a)] == &b[0]
 }
 
-// joinGroup adds the parsed items to the last op, if that is a group that takes them.
-func (p *plan) joinGroup() bool {
+// joinGroup adds the parsed items to a group of the current run, if one takes
+// them, and returns the op that sends that group.
+func (p *plan) joinGroup(key []byte) (sender *op) {
 	last := p.lastOp()
-	if last == nil || last.group == nil || !last.group.Append(&p.items) {
-		return false
+	if last == nil || last.group == nil {
+		p.run = len(p.ops)
+		return nil
 	}
-	last.commands, last.write = last.commands+1, last.group.Adds > 0
-	return true
+	g := last.group
+	if !bytes.Equal(g.Key, key) {
+		if g = p.runGroups[translate.KeyHash(0, key)]; g == nil || g.sender < p.run || !p.gathers {
+			return nil
+		}
+	}
+	if !g.Append(&p.items) {
+		p.run = len(p.ops) // a second group on one key must stay behind the first
+		return nil
+	}
+	if g == last.group {
+		last.commands++
+	} else {
+		p.ops, p.commands = append(p.ops, op{group: g, firstCommand: g.Commands() - 1, commands: 1}), p.commands+1
+	}
+	sender = &p.ops[g.sender]
+	sender.write = g.Adds > 0
+	return sender
 }
 
 func (p *plan) startGroup(key []byte) {
@@ -96,17 +128,28 @@ func (p *plan) startGroup(key []byte) {
 		p.groups = append(p.groups, new(group))
 	}
 	g := p.groups[p.used]
-	p.used, p.commands = p.used+1, p.commands+1
+	p.used, p.commands, p.run = p.used+1, p.commands+1, min(p.run, len(p.ops))
 	g.Reset(key)
-	p.ops = append(p.ops, op{key: key, group: g})
-	p.joinGroup()
+	g.Append(&p.items)
+	// A lone group, the usual case, needs no index.
+	if last := p.lastOp(); last != nil && last.group != nil && p.gathers {
+		if p.runGroups == nil {
+			p.runGroups = map[uint64]*group{}
+		}
+		p.runGroups[translate.KeyHash(0, last.group.Key)], p.runGroups[translate.KeyHash(0, key)] = last.group, g
+	}
+	g.sender = len(p.ops)
+	p.ops = append(p.ops, op{key: key, group: g, commands: 1, write: g.Adds > 0})
 }
+
+// sends reports whether the op stands for its group towards the backend.
+func (o *op) sends() bool { return o.group != nil && o.firstCommand == 0 }
 
 // appendRequests appends the requests of one op.
 func (o *op) appendRequests(requests []passthrough.Request, c *translate.Caller) []passthrough.Request {
 	o.first = len(requests)
 	switch {
-	case o.mirrored || (o.step != nil && o.step.Reply != nil):
+	case o.mirrored || o.firstCommand > 0 || (o.step != nil && o.step.Reply != nil):
 	case o.group != nil:
 		requests = c.AppendRequests(requests, &o.group.Group, o.followed)
 	case o.step != nil && o.step.Requests != nil:
@@ -126,7 +169,7 @@ func (o *op) appendRequests(requests []passthrough.Request, c *translate.Caller)
 // finish makes an op's reply from the answered requests.
 func (o *op) finish(requests []passthrough.Request, c *translate.Caller) {
 	switch answered := requests[o.first:o.last]; {
-	case o.mirrored:
+	case o.mirrored || o.firstCommand > 0:
 	case o.group != nil:
 		c.ReadAnswers(&o.group.Group, answered)
 	case o.step == nil:
@@ -140,7 +183,7 @@ func (o *op) finish(requests []passthrough.Request, c *translate.Caller) {
 
 func (o *op) appendReplies(dst []byte, c *translate.Caller) []byte {
 	if o.reply == nil && o.group != nil {
-		return c.AppendReplies(dst, &o.group.Group)
+		return c.AppendReplies(dst, &o.group.Group, o.firstCommand, o.commands)
 	}
 	return append(dst, o.reply...)
 }

@@ -110,9 +110,9 @@ func (s *session) run() {
 	if crossing != nil {
 		defer crossing.Close()
 	}
-	writes := s.chooseMirrored()
-	if !writes {
-		s.submitMirrored() // nothing to wait for, so the checks travel beside the batch
+	wait := s.chooseMirrored()
+	if !wait {
+		s.submitMirrored()
 	}
 	for i := range r.ops {
 		r.batch.Requests = r.ops[i].appendRequests(r.batch.Requests, s.caller)
@@ -124,7 +124,7 @@ func (s *session) run() {
 		r.ops[i].finish(r.batch.Requests, s.caller)
 	}
 	s.caller.Tidy(r.batch.Requests)
-	if writes {
+	if wait {
 		s.submitMirrored()
 	}
 	s.awaitMirrored()

@@ -77,7 +77,7 @@ type queued struct {
 // translateQueued plans commands for a transaction.
 func (s *session) translateQueued(commands [][]byte, dryRun bool) *queued {
 	q := &queued{refusals: map[int]resp.Value{}}
-	s.caller.Queued = true
+	q.gathers, s.caller.Queued = s.bridge == nil, true
 	defer func() { s.caller.Queued = false }()
 	var parser resp.RequestParser
 	var cmd translate.Command
@@ -93,7 +93,7 @@ func (s *session) translateQueued(commands [][]byte, dryRun bool) *queued {
 		case handling == command.Items:
 			if refusal := s.parseItems(&q.plan, &cmd); refusal != nil {
 				q.add(&cmd, translate.Answer(refusal))
-			} else if !q.joinGroup() {
+			} else if q.joinGroup(cmd.Key()) == nil {
 				s.caller.Remember(cmd.Key())
 				q.startGroup(cmd.Key())
 			}
@@ -158,6 +158,9 @@ func (q *queued) request(ending []byte, t *passthrough.Topology) passthrough.Req
 func (q *queued) verdict(i int, replies []resp.Value) resp.Value {
 	if refusal := q.refusals[i]; refusal != nil {
 		return refusal
+	}
+	if g := q.ops[i].group; g != nil {
+		i = g.sender
 	}
 	for _, reply := range replies[q.ops[i].first:q.ops[i].last] {
 		if reply.IsError() && !passthrough.IsRedirect(reply) {

@@ -21,7 +21,7 @@ const (
 	cannotGrow byte = 'g'
 )
 
-// Group is adjacent checks and adds on one filter, which share backend calls.
+// Group is checks and adds on one filter, in order, which share backend calls.
 // Reset keeps its memory.
 type Group struct {
 	Key     []byte
@@ -63,6 +63,9 @@ type Items struct {
 	create parameters
 }
 
+// Len is the number of items.
+func (i *Items) Len() int { return len(i.items) }
+
 // ParseItems reads a command with items into parsed, or returns an error reply.
 func (t *Translator) ParseItems(cmd *Command, parsed *Items) (refusal resp.Value) {
 	parsed.key, parsed.items, parsed.kind, parsed.single = cmd.Args[1], cmd.Args[2:], Check, cmd.Spec.Arity > 0
@@ -95,10 +98,13 @@ func (g *Group) Append(parsed *Items) bool {
 	return true
 }
 
-// AppendReplies appends each command's reply, once the answers are known.
-func (c *Caller) AppendReplies(dst []byte, g *Group) []byte {
+// AppendReplies appends the replies to n commands from the first on, once the answers are known.
+func (c *Caller) AppendReplies(dst []byte, g *Group, first, n int) []byte {
 	protocol, start, pieces := c.protocol(), 0, g.pieces
-	for _, cmd := range g.commands {
+	if first > 0 {
+		start = g.commands[first-1].end
+	}
+	for _, cmd := range g.commands[first : first+n] {
 		kind, answers := g.Kinds[start], g.Answers[start:cmd.end]
 		for len(pieces) > 0 && pieces[0].to <= start {
 			pieces = pieces[1:]

@@ -1,6 +1,7 @@
 package translate
 
 import (
+	"cmp"
 	"embed"
 	"fmt"
 	"regexp"
@@ -57,7 +58,7 @@ func luaConstants() map[string]string {
 		"VERSION_FIELD": versionField, "SEQUENCE_FIELD": fieldPrefix + "sequence", "LOG_FIELD": fieldPrefix + "log:",
 		"CHECK": string(Check), "ADD": string(Add),
 		"PRESENT": string(Present), "ABSENT": string(Absent), "FULL": string(full), "CANNOT_GROW": string(cannotGrow),
-		"TYPE_NAME": TypeName, "HASH_COMMANDS": nameList(command.Hash), "FILTER_WRITES": writes,
+		"TYPE_NAME": TypeName, "FILTER_WRITES": writes,
 		"WRONG_TYPE": wrongType, "NOT_FOUND": notFound, "NO_ROOM": noRoom, "IS_FULL": isFull, "NO_NEW_LAYER": noNewLayer,
 		"BAD_DATA": badData, "BAD_PAYLOAD": badPayload, "BAD_RATE": badRate, "BAD_CAPACITY": badCapacity,
 		"BAD_EXPANSION": badExpansion, "UNKNOWN_ARGUMENT": unknownArgument,
@@ -83,6 +84,7 @@ var (
 	luaDefinition = regexp.MustCompile(`(?ms)^function (\w+)\(.*?^end$|^(\w+) = [^\n]*`)
 	luaFiller     = regexp.MustCompile(`\n(\s*--[^\n]*\n)*\s*`)
 	luaWord       = regexp.MustCompile(`'[^']*'|[.\w]+`)
+	luaSpace      = regexp.MustCompile(`('[^']*'|"[^"]*")| ?([,=+*/%^<>~]) ?`)
 	luaConstant   = regexp.MustCompile(`'[^']*'|\b[A-Z][A-Z_]+\b`)
 )
 
@@ -97,12 +99,8 @@ func readLua() luaLibrary {
 		source, _ := luaFiles.ReadFile("lua/" + file.Name())
 		for _, match := range luaDefinition.FindAllStringSubmatch(string(source), -1) {
 			line := luaFiller.ReplaceAllString(match[0], " ")
-			library[match[1]+match[2]] = luaConstant.ReplaceAllStringFunc(line, func(word string) string {
-				if value, ok := constants[word]; ok {
-					return value
-				}
-				return word
-			})
+			line = luaConstant.ReplaceAllStringFunc(line, func(word string) string { return cmp.Or(constants[word], word) })
+			library[match[1]+match[2]] = luaSpace.ReplaceAllString(line, "$1$2")
 		}
 	}
 	return library

@@ -52,8 +52,9 @@ func (r scriptRegistry) learn(source []byte) (*userScript, string) {
 	script, ok := r.known.Get(digest)
 	if !ok || script == unreadScript || (script.wrapping && script.wrapped.Text == "") {
 		tokens := tokenize(source)
-		if script = (&userScript{scriptNeeds: analyse(tokens)}); script.wrapping {
-			script.wrapped = passthrough.NewScript(wrap(source, tokens, script.scriptNeeds))
+		needs, commands := analyse(tokens)
+		if script = (&userScript{scriptNeeds: needs}); needs.wrapping {
+			script.wrapped = passthrough.NewScript(wrap(source, tokens, prelude(needs, commands)))
 		}
 		r.known.Add(digest, script)
 	}
@@ -64,7 +65,7 @@ func (r scriptRegistry) learn(source []byte) (*userScript, string) {
 var unreadScript = &userScript{scriptNeeds: scriptNeeds{tidying: true}}
 
 // Releases with different preludes must not read each other's markers.
-var markerEdition = passthrough.Digest([]byte(prelude))[:8]
+var markerEdition = passthrough.Digest([]byte(prelude(scriptNeeds{}, nil)))[:8]
 
 func marker(digest string, place int, digit byte) string {
 	return fmt.Sprintf("-- bfproxy %s %s %d %c", markerEdition, digest, place, digit)

@@ -140,7 +140,7 @@ func (c *Caller) scriptExists(cmd *Command) *Step {
 }
 
 func functionLoad(cmd *Command) *Step {
-	if analyse(tokenize(cmd.Args[len(cmd.Args)-1])).namesFilters {
+	if needs, _ := analyse(tokenize(cmd.Args[len(cmd.Args)-1])); needs.namesFilters {
 		return Answer(errFunctionNamesFilter)
 	}
 	return nil

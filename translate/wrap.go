@@ -2,6 +2,7 @@ package translate
 
 import (
 	"bytes"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,7 +17,8 @@ type scriptNeeds struct {
 	tidying      bool // it deletes or expires keys, which a probe afterwards can see to
 }
 
-func analyse(tokens []token) (needs scriptNeeds) {
+// analyse also returns the commands that the script runs, or nil if its text does not tell.
+func analyse(tokens []token) (needs scriptNeeds, commands []string) {
 	at := func(i int) token {
 		if i < 0 || i >= len(tokens) {
 			return token{}
@@ -24,14 +26,14 @@ func analyse(tokens []token) (needs scriptNeeds) {
 		return tokens[i]
 	}
 	endsArgument := func(i int) bool { return at(i).is(",") || at(i).is(")") }
-	mentions := false
+	mentions, dynamic := false, false
 	for i, t := range tokens {
 		mentions = mentions || (t.isString && strings.HasPrefix(strings.ToLower(t.text), "bf."))
 		if (!t.is("redis") && !t.is("server")) || at(i-1).is(".") {
 			continue
 		}
 		if !at(i + 1).is(".") {
-			needs.wrapping = needs.wrapping || t.is("redis") // it is passed around
+			dynamic = dynamic || t.is("redis") // it is passed around
 			continue
 		}
 		if !at(i+2).is("call") && !at(i+2).is("pcall") {
@@ -39,10 +41,11 @@ func analyse(tokens []token) (needs scriptNeeds) {
 		}
 		name := at(i + 4)
 		if !at(i+3).is("(") || !name.isString || !endsArgument(i+5) || strings.Contains(name.text, `\`) {
-			needs.wrapping = true // the command is chosen as it runs
+			dynamic = true // the command is chosen as it runs
 			continue
 		}
-		switch spec := command.Lookup([][]byte{[]byte(name.text)}); spec.Handling {
+		spec := command.Lookup([][]byte{[]byte(name.text)})
+		switch commands = append(commands, spec.Name); spec.Handling {
 		case command.Items, command.Filter:
 			needs.wrapping, mentions = true, true
 		case command.Transfer, command.Type:
@@ -54,22 +57,54 @@ func analyse(tokens []token) (needs scriptNeeds) {
 			needs.wrapping = needs.wrapping || (!declared && spec.Spread == command.OneNode)
 		}
 	}
+	if dynamic {
+		needs.wrapping, commands = true, nil
+	}
 	needs.namesFilters = mentions && needs.wrapping
-	return needs
+	return needs, commands
 }
 
-// prelude goes in front of a user's script, on its first line, so that line
-// numbers stay the client's. %WATCHED% stands for the commands to intercept.
-var prelude = "local bfproxy_line = 1 local redis = (function() " + lua.link("shim") +
-	"return shim('%WATCHED%', function() " + lua.link("intercept") + "return intercept end, " +
-	"function() return bfproxy_line end) end)() local server = redis; "
-
-// wrap returns a script with the prelude in front.
-func wrap(source []byte, tokens []token, needs scriptNeeds) string {
-	watched := []command.Handling{command.Items, command.Filter, command.Lifetime, command.Transfer, command.Type}
-	if needs.namesFilters {
-		watched = append(watched, command.Hash)
+// luaHandler names the Lua function that answers a command on a filter.
+func luaHandler(spec *command.Spec) string {
+	switch {
+	case spec.Handling == command.Items:
+		return "item_command"
+	case spec.Name == "bf.info":
+		return "info_command"
+	case spec.Name == "bf.loadchunk":
+		return "load_command"
+	case spec.Handling == command.Filter:
+		return strings.ReplaceAll(spec.Name, ".", "_")
+	case spec.Handling == command.Type:
+		return "type_command"
+	case spec.Handling == command.Hash:
+		return "hash_command"
 	}
+	return "whole_key_command"
+}
+
+// prelude returns the Lua that goes in front of a user's script, with what its
+// commands need. It is one line, so that line numbers stay the client's.
+func prelude(needs scriptNeeds, commands []string) string {
+	candidates := nameList(command.Items, command.Filter, command.Lifetime, command.Transfer, command.Type)
+	if needs.namesFilters {
+		candidates += nameList(command.Hash)
+	}
+	watched, handlers := " ", ""
+	for name := range strings.FieldsSeq(candidates) {
+		if commands == nil || slices.Contains(commands, name) {
+			watched, handlers = watched+name+" ", handlers+"['"+name+"']="+luaHandler(command.Named(name))+","
+		}
+	}
+	library := maps.Clone(lua)
+	library["HANDLERS"] = "function HANDLERS() return {" + handlers + "} end"
+	return "local bfproxy_line = 1 local redis = (function() " + lua.link("shim") +
+		"return shim('" + watched + "', function() " + library.link("intercept") + "return intercept end, " +
+		"function() return bfproxy_line end) end)() local server = redis; "
+}
+
+// wrap returns a script with a prelude in front.
+func wrap(source []byte, tokens []token, prelude string) string {
 	done := 0
 	if bytes.HasPrefix(source, []byte("#!")) {
 		done = bytes.IndexByte(source, '\n') + 1
@@ -77,7 +112,7 @@ func wrap(source []byte, tokens []token, needs scriptNeeds) string {
 			return string(source) // Redis refuses it
 		}
 	}
-	text := append(slices.Clone(source[:done]), strings.Replace(prelude, "%WATCHED%", nameList(watched...), 1)...)
+	text := append(slices.Clone(source[:done]), prelude...)
 	for _, t := range tokens {
 		if t.is("return") && t.offset >= done {
 			text = append(append(text, source[done:t.offset]...), " bfproxy_line="+strconv.Itoa(t.line)+" "...)

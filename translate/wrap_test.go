@@ -21,7 +21,7 @@ func TestScriptsAreWrappedOnlyWhenTheyMayMeetAFilter(t *testing.T) {
 		`return redis.call('bf.' .. ARGV[1], KEYS[1])`:                   filters,
 		`return 'unfinished\`:                                            plain,
 	} {
-		if got := analyse(tokenize([]byte(source))); got != want {
+		if got, _ := analyse(tokenize([]byte(source))); got != want {
 			t.Errorf("%s\n got %+v\nwant %+v", source, got, want)
 		}
 	}

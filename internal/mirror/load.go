@@ -6,7 +6,10 @@ import (
 )
 
 const (
-	loadChunk = 512 << 10
+	loadChunk = 1 << 20
+	// While a filter of up to holdBytes loads, its jobs wait. On the script path
+	// they would slow the load down and outrun the filter's log.
+	holdBytes = 32 << 20
 	// bytesPerItem is how much of a filter Redis sends for what one item costs
 	// it on the script path.
 	bytesPerItem = 1 << 10
@@ -41,6 +44,8 @@ func (m *Mirror) load() {
 			r = nil
 		case r == nil:
 			r = m.begin(s)
+		case from == 0 && s.State == translate.Replaced:
+			r = m.fresh(s)
 		case s.State != translate.Advanced || !m.advance(r, s):
 			r = nil
 		}
@@ -48,6 +53,7 @@ func (m *Mirror) load() {
 			m.unload()
 			return
 		}
+		m.loaded.Store(r.bytes <= holdBytes)
 		r.fill(from, s.Bits)
 		from += len(s.Bits)
 		m.credit -= int64(loadSurcharge * len(s.Bits) / bytesPerItem)
@@ -55,18 +61,21 @@ func (m *Mirror) load() {
 	m.install(r)
 }
 
-// begin returns an empty replica for a filter, or nil if it should have none now.
+// begin returns an empty replica for a filter whose load demand has paid for, or nil.
 func (m *Mirror) begin(s translate.Sync) *replica {
-	bytes := int64(s.Header.Bytes())
-	// Demand pays in advance for all but a filter that takes a moment to load.
-	if cost := bytes / bytesPerItem; !m.set.eager && cost > m.credit+4*hotItems {
-		return nil
-	}
-	if s.Header.Options&bloom.Wide == 0 || !m.resize(bytes) {
-		m.credit = -shunned
+	if cost := int64(s.Header.Bytes() / bytesPerItem); !m.set.eager && cost > m.credit+4*hotItems {
 		return nil
 	}
 	m.credit = -hotItems
+	return m.fresh(s)
+}
+
+// fresh returns an empty replica, or nil if the filter cannot have one.
+func (m *Mirror) fresh(s translate.Sync) *replica {
+	if s.Header.Options&bloom.Wide == 0 || !m.resize(int64(s.Header.Bytes())) {
+		m.credit = -shunned
+		return nil
+	}
 	r := &replica{Position: s.Position}
 	for _, l := range s.Header.Layers {
 		r.appendLayer(l)
@@ -119,10 +128,8 @@ func (m *Mirror) catchUp(s translate.Sync) bool {
 			return true
 		}
 	case s.State == translate.Replaced && len(s.Bits) > 0 && (m.set.eager || m.earnedReload(len(s.Bits))):
-		credit := m.credit
-		if r := m.begin(s); r != nil {
+		if r := m.fresh(s); r != nil {
 			r.fill(0, s.Bits)
-			m.credit = credit
 			m.install(r)
 			return true
 		}

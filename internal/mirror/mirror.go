@@ -20,7 +20,7 @@ type Mirror struct {
 	set *Set
 	key string
 
-	loaded       atomic.Bool
+	loaded       atomic.Bool  // it takes jobs
 	busy         atomic.Bool  // a batch is under way
 	demand       atomic.Int64 // items asked about since the last review
 	fastestTrip  atomic.Int64 // nanoseconds

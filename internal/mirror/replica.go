@@ -54,15 +54,13 @@ func (r *replica) follow(added []bloom.Hash, header bloom.Header) bool {
 	return len(r.layers) == len(header.Layers) && r.last().Layer == header.Layers[len(r.layers)-1]
 }
 
-// fill ORs in bytes of the filter that start at from, beside the bits that follow has set.
+// fill takes bytes of the filter that start at from.
 func (r *replica) fill(from int, bytes []byte) {
 	for i := range r.layers {
 		l := &r.layers[i]
 		if start := max(from, l.start); start < min(from+len(bytes), l.start+len(l.bits)) {
-			source, target := bytes[start-from:], l.bits[start-l.start:]
-			for j := range min(len(source), len(target)) {
-				target[j] |= source[j]
-			}
+			// The bytes are as new as the replica, so they hold all that follow has set there.
+			copy(l.bits[start-l.start:], bytes[start-from:])
 		}
 	}
 }

@@ -7,13 +7,11 @@ MOVING = 'TRYAGAIN the filter is moving to another node'
 
 -- Reads what the proxy sends with every call; context.go writes it.
 function read_context(packed)
-  local flags
-  context.nonce, context.rate, context.capacity, context.expansion, context.limit, flags =
-    struct.unpack('<c12ddddB', packed)
-  context.non_scaling = flags % 2 >= 1
-  context.no_create = flags % 4 >= 2
-  context.may_defer = flags % 8 >= 4
-  context.labelled = flags % 16 >= 8
+  local nonce, rate, capacity, expansion, limit, flags = struct.unpack('<c12ddddB', packed)
+  context = {
+    nonce = nonce, rate = rate, capacity = capacity, expansion = expansion, limit = limit,
+    non_scaling = flags % 2 >= 1, no_create = flags % 4 >= 2, may_defer = flags % 8 >= 4, labelled = flags % 16 >= 8,
+  }
 end
 
 -- Returns 16 bytes that no other change to any filter has had.

@@ -12,9 +12,13 @@ function append_layer(filter, layer)
   filter.layers[#filter.layers + 1] = layer
 end
 
+-- Fields that are filled in later are listed, since growing a table costs more than a command.
 function unpack_header(header)
   local items, count, options, expansion, at = struct.unpack('<I8I4I4I4', header)
-  local filter = {items = items, options = options, expansion = expansion, layers = {}, bytes = 0}
+  local filter = {
+    items = items, options = options, expansion = expansion, layers = {}, bytes = 0, header = header,
+    key = false, stamp = false, version = false,
+  }
   for _ = 1, count do
     local bytes, bits, size, rate, bpe, hashes, capacity, n2, after = struct.unpack(LAYER_LAYOUT, header, at)
     append_layer(filter, {

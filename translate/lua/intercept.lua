@@ -1,6 +1,7 @@
 -- What redis.call does in a user's script when a command concerns a filter.
 
-function item_command(name, key, args, resp)
+function item_command(key, args, resp)
+  local name = args[1]
   local wanted, first = default_parameters(), 3
   if name == 'bf.insert' then
     wanted, first = parse_insert(args)
@@ -43,28 +44,39 @@ function item_command(name, key, args, resp)
   return replies
 end
 
-function filter_command(name, args, resp)
-  local arity = ARITIES[name]
-  if #args < 2 or #args ~= arity and (arity > 0 or #args < -arity) then
-    return {err = 'ERR Wrong number of args calling Redis command from script'}
-  end
-  local commands = {
-    ['bf.reserve'] = bf_reserve, ['bf.info'] = bf_info, ['bf.card'] = bf_card, ['bf.debug'] = bf_debug,
-    ['bf.scandump'] = bf_scandump, ['bf.loadchunk'] = bf_loadchunk, ['bfproxy.merge'] = bfproxy_merge,
-  }
-  if not commands[name] then
-    return item_command(name, args[2], args, resp)
-  end
+function info_command(key, args, resp)
   context.labelled = resp == 3
-  local reply = commands[name](args[2], args)
-  if name == 'bf.info' and resp == 3 and not reply.err then
-    local map = {}
-    for i = 1, #reply, 2 do
-      map[reply[i].ok] = reply[i + 1] or nil
-    end
-    return {map = map}
+  local reply = bf_info(key, args)
+  if resp == 2 or reply.err then
+    return reply
   end
-  return reply
+  local map = {}
+  for i = 1, #reply, 2 do
+    map[reply[i].ok] = reply[i + 1] or nil
+  end
+  return {map = map}
+end
+
+function load_command(key, args)
+  return bf_loadchunk(key, args)
+end
+
+function type_command(key)
+  return {ok = open_to_read(key) and TYPE_NAME or 'none'}
+end
+
+function hash_command()
+  return {err = WRONG_TYPE}
+end
+
+function whole_key_command(key, args)
+  local name, keys = args[1], {key}
+  if name == 'del' or name == 'unlink' then
+    keys = {unpack(args, 2)}
+  elseif name == 'rename' or name == 'renamenx' or name == 'copy' then
+    keys[2] = args[3]
+  end
+  return key_command(args, keys)
 end
 
 -- Writes a number as Redis does for a command: the shortest text that reads back the same.
@@ -81,25 +93,13 @@ function number_text(number)
   return string.format('%.17g', number)
 end
 
-function is_listed(names, name)
-  return string.find(names, ' ' .. name .. ' ', 1, true) ~= nil
-end
-
+-- HANDLERS() gives the function for each command that the script may run; wrap.go writes it.
 function dispatch(name, args, resp)
-  if ARITIES[name] then
-    return filter_command(name, args, resp)
-  elseif name == 'type' then
-    return {ok = open_to_read(args[2]) and TYPE_NAME or 'none'}
-  elseif is_listed(HASH_COMMANDS, name) then
-    return {err = WRONG_TYPE}
+  local arity = ARITIES[name]
+  if arity and (#args < 2 or #args ~= arity and (arity > 0 or #args < -arity)) then
+    return {err = 'ERR Wrong number of args calling Redis command from script'}
   end
-  local keys = {args[2]}
-  if name == 'del' or name == 'unlink' then
-    keys = {unpack(args, 2)}
-  elseif name == 'rename' or name == 'renamenx' or name == 'copy' then
-    keys[2] = args[3]
-  end
-  return key_command(args, keys)
+  return HANDLERS()[name](args[2], args, resp)
 end
 
 -- Also records each change in a list, from which the bridge repeats it on the
@@ -114,7 +114,7 @@ function dispatch_bridged(name, args, resp, journal)
   end
   local reply = dispatch(name, args, resp)
   local refused = type(reply) == 'table' and reply.err or reply == 0 and not ARITIES[name]
-  if not refused and is_listed(FILTER_WRITES, name) then
+  if not refused and string.find(FILTER_WRITES, ' ' .. name .. ' ', 1, true) then
     local wire = {'*' .. #args}
     for i, arg in ipairs(args) do
       wire[i + 1] = '$' .. #arg .. '\r\n' .. arg

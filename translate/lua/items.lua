@@ -2,25 +2,38 @@
 -- every step of the arithmetic fits a double.
 
 -- Reports whether all of an item's bits were set in a layer. With `set`, it sets them.
+--
+-- Most absent items show at the first two bits, so a check asks for those singly.
+-- Other bits go into one BITFIELD, unless the layer spans several segments.
 function probe(filter, layer, set, low, high, step_low, step_high)
-  local call, format, copy, name = redis.call, string.format, layer.copy, layer.segment
-  local modulus = layer.n2 > 0 and 2 ^ layer.n2 or layer.bits
-  local first, present = layer.start * 8, true
-  for _ = 1, layer.hashes do
+  local call, format, modulus, segment = redis.call, string.format, layer.modulus, layer.segment
+  local copy, present, batched = not set and layer.copy, true, 0
+  local operations, width = set and layer.sets or layer.gets, set and 4 or 3
+  for i = 1, layer.hashes do
     local x = (high % modulus * 65536 + low) % modulus
     local in_byte = x % 8
-    if copy and not set then
-      if string.byte(copy, (x - in_byte) / 8 + 1) / 2 ^ in_byte % 2 < 1 then
+    if copy then
+      local mask = MASKS[in_byte + 1]
+      if string.byte(copy, (x - in_byte) / 8 + 1) % (mask + mask) < mask then
         return false
       end
     else
-      local offset = (first + x) % (SEGMENT_BYTES * 8)
-      local segment = name or segment_name(filter.home, (first + x - offset) / (SEGMENT_BYTES * 8))
       -- Redis counts a byte's bits from the other end.
-      offset = format('%d', STAMP_BYTES * 8 + offset + 7 - 2 * in_byte)
-      if set then
-        present = call('SETBIT', segment, offset, '1') == 1 and present
-      elseif call('GETBIT', segment, offset) == 0 then
+      local name, offset = segment, layer.first_bit + x + 7 - in_byte - in_byte
+      if not segment then
+        local n = math.floor(offset / (SEGMENT_BYTES * 8))
+        name, offset = segment_name(filter.home, layer.first_segment + n), offset - n * (SEGMENT_BYTES * 8)
+      end
+      offset = format('%d', STAMP_BYTES * 8 + offset)
+      if segment and (set or i > 2) then
+        if not operations[batched + 1] then
+          operations[batched + 1], operations[batched + 2] = set and 'SET' or 'GET', 'u1'
+          operations[batched + 3], operations[batched + 4] = offset, set and '1' or nil
+        end
+        operations[batched + 3], batched = offset, batched + width
+      elseif set then
+        present = call('SETBIT', name, offset, '1') == 1 and present
+      elseif call('GETBIT', name, offset) == 0 then
         return false
       end
     end
@@ -32,16 +45,29 @@ function probe(filter, layer, set, low, high, step_low, step_high)
       high = high - 2 ^ 48
     end
   end
+  if batched > 0 then
+    local bits = call(set and 'BITFIELD' or 'BITFIELD_RO', segment, unpack(operations))
+    for i = 1, #bits do
+      if bits[i] == 0 then
+        return false
+      end
+    end
+  end
   return present
 end
+
+MASKS = {1, 2, 4, 8, 16, 32, 64, 128}
 
 -- Readies a layer for `count` items. One that stays as it is and is small
 -- beside them is read whole, which costs less than a call for each bit.
 function prepare_layer(filter, layer, count, changes)
   local n = last_segment(layer.start + 1)
-  layer.segment = n == last_segment(layer.start + layer.bytes) and segment_name(filter.home, n)
-  if not changes and layer.bytes <= count * 1024 and layer.bytes <= 2 ^ 22 then
-    layer.copy = read_bytes(filter, layer.start, layer.bytes)
+  layer.modulus = layer.n2 > 0 and 2 ^ layer.n2 or layer.bits
+  layer.copy = not changes and layer.bytes <= math.min(count * 1024, 2 ^ 22) and read_bytes(filter, layer.start, layer.bytes)
+  if not layer.copy then
+    layer.first_segment, layer.first_bit = n, (layer.start - n * SEGMENT_BYTES) * 8
+    layer.segment = n == last_segment(layer.start + layer.bytes) and segment_name(filter.home, n)
+    layer.sets, layer.gets = {}, {}
   end
 end
 
@@ -133,9 +159,6 @@ function needs_space_first(filter, kinds, hashes)
     if string.sub(kinds, i, i) == ADD and string.sub(answers, i, i) == ABSENT then
       items = items + 1
     end
-  end
-  for _, l in ipairs(filter.layers) do
-    l.copy = nil
   end
   if items > last.capacity then
     want_space(filter, total)

@@ -54,7 +54,7 @@ function open(key)
   end
   local filter = fields[2] and fields[6] and unpack_header(fields[2])
   if filter then
-    filter.key, filter.header, filter.stamp, filter.version = key, fields[2], fields[3], fields[4]
+    filter.key, filter.stamp, filter.version = key, fields[3], fields[4]
     filter.sequence, filter.home = tonumber(fields[5]), fields[6]
     if is_whole(filter) then
       return filter
