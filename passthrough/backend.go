@@ -40,6 +40,7 @@ type Backend struct {
 	life       context.Context
 	end        context.CancelFunc
 	watching   sync.WaitGroup
+	roundTrip  atomic.Int64
 
 	mu        sync.Mutex // guards the maps
 	lanes     map[Profile]*lane
@@ -78,6 +79,9 @@ func (b *Backend) Topology() (*Topology, error) {
 	}
 	return b.refresh()
 }
+
+// RoundTrip is the shortest time that a node has taken over a handshake, or 0.
+func (b *Backend) RoundTrip() time.Duration { return time.Duration(b.roundTrip.Load()) }
 
 // Ready returns nil if every primary answers.
 func (b *Backend) Ready() error {

@@ -184,6 +184,7 @@ func (c *conn) write(data []byte) {
 func (c *conn) exchange(wire []byte, replies int) (resp.Value, error) {
 	r := &Request{Wire: wire, Extra: replies - 1, position: afterAll}
 	s := &segment{addr: c.addr, requests: []*Request{r}, done: make(chan struct{}, 1)}
+	start := time.Now()
 	if err := c.send(s, nil); err != nil {
 		return nil, err
 	}
@@ -191,6 +192,9 @@ func (c *conn) exchange(wire []byte, replies int) (resp.Value, error) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		return nil, c.err
+	}
+	if trip, fastest := time.Since(start), c.backend.RoundTrip(); fastest == 0 || trip < fastest {
+		c.backend.roundTrip.Store(int64(trip))
 	}
 	return r.Reply, nil
 }

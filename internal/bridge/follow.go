@@ -37,7 +37,13 @@ func (x *Crossing) Follow(atomic bool) {
 // filter, or was lost over it. The client hears that, and the old server nothing.
 func didNotRun(reply resp.Value) bool {
 	return translate.IsDenial(reply) || passthrough.IsRedirect(reply) ||
-		slices.ContainsFunc([]string{"-OOM", "-READONLY", "-LOADING", "-BUSY ", "-CLUSTERDOWN", "-CROSSSLOT", "-MISCONF", "-ERR bfproxy"}, reply.HasPrefix)
+		slices.ContainsFunc([]string{"-OOM", "-READONLY", "-LOADING", "-BUSY ", "-CLUSTERDOWN", "-CROSSSLOT", "-MISCONF", "-NOREPLICAS", "-MASTERDOWN", "-ERR bfproxy"}, reply.HasPrefix)
+}
+
+// isFilterError reports whether an error is about the state of a filter. The
+// backend's may lag behind, so the old server's word on that is the answer.
+func isFilterError(reply resp.Value) bool {
+	return slices.ContainsFunc([]string{"-ERR item exists", "-ERR not found", "-ERR non scaling filter is full", "-WRONGTYPE"}, reply.HasPrefix)
 }
 
 // followsByState reports whether only a look at its keys tells what a command did.
@@ -174,7 +180,7 @@ func (x *Crossing) settle(e echo, old resp.Value) {
 	c.Reply = answering
 	switch {
 	case c.Spec.ReadOnly:
-	case didNotRun(old) && x.oldAnswers && failure(silent) == nil:
+	case x.oldAnswers && failure(old) != nil && failure(silent) == nil && !isFilterError(failure(old)):
 		x.reportOneSided(c, "the backend", old)
 	case failure(answering) != nil || failure(silent) == nil:
 	case x.oldAnswers && c.Spec.Name == "bf.reserve" && silent.HasPrefix("-ERR item exists"):

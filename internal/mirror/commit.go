@@ -11,13 +11,14 @@ import (
 )
 
 const (
-	maxAttempts = 3
+	maxAttempts = 5
 	// bulkItems is from where a transaction is worth its own connection.
 	bulkItems = 64
 	// batchItems bounds how long one commit holds Redis, as far as the jobs allow.
 	batchItems = 8192
-	// contendedFor is how long commits go by script after a transaction has failed.
-	contendedFor = time.Second
+	// After a transaction has failed, commits go by script for a time between these.
+	minBackOff = time.Millisecond
+	maxBackOff = 2 * time.Second
 )
 
 // committer is what a mirror keeps from one commit to the next.
@@ -31,6 +32,7 @@ type committer struct {
 	watchedAt      translate.Position
 	watchedNode    string
 	contendedUntil time.Time
+	backedOff      time.Duration
 }
 
 // attempt makes one exchange with the backend for the pending jobs. Those that
@@ -169,7 +171,7 @@ func (m *Mirror) commitByTransaction() {
 	switch {
 	case committed:
 		m.conclude(current, answered)
-		m.watchedAt = translate.Position{}
+		m.watchedAt, m.backedOff = translate.Position{}, m.backedOff/2
 		if !m.batch.Requests[1].Reply.IsError() && m.batch.Requests[2].Reply.Text() == m.replica.Version {
 			m.watchedAt = m.replica.Position
 		}
@@ -226,5 +228,6 @@ func (m *Mirror) disarm() {
 // backOff gives up transactions for a while: another writer is at work, or WATCH is refused.
 func (m *Mirror) backOff() {
 	m.disarm()
-	m.contendedUntil = time.Now().Add(contendedFor)
+	m.backedOff = min(max(4*m.backedOff, minBackOff), maxBackOff)
+	m.contendedUntil = time.Now().Add(m.backedOff)
 }

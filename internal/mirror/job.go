@@ -73,15 +73,16 @@ func (m *Mirror) Wake() {
 const (
 	scriptCallCost = 15 * time.Microsecond
 	scriptItemCost = 3 * time.Microsecond
-	nearRoundTrip  = 150 * time.Microsecond
+	nearRoundTrip  = 250 * time.Microsecond
 )
 
 // scriptIsSooner reports whether a group is better off on the script path. One
 // that arrives during a check must wait for that and then its own, which with a
 // distant backend is worse than a script, as long as Redis has time for it.
-func (m *Mirror) scriptIsSooner(items int) bool {
-	trip := time.Duration(m.fastestTrip.Load())
-	if trip < nearRoundTrip || !m.busy.Load() {
+func (m *Mirror) scriptIsSooner(g *translate.Group) bool {
+	trip, items := m.set.backend.RoundTrip(), len(g.Kinds)
+	// An add that goes past the mirror would spoil its transactions.
+	if trip < nearRoundTrip || !m.busy.Load() || (g.Adds > 0 && items >= bulkItems/4) {
 		return false
 	}
 	now := time.Since(m.set.epoch)

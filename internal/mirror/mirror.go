@@ -23,7 +23,6 @@ type Mirror struct {
 	loaded       atomic.Bool  // it takes jobs
 	busy         atomic.Bool  // a batch is under way
 	demand       atomic.Int64 // items asked about since the last review
-	fastestTrip  atomic.Int64 // nanoseconds
 	scriptsUntil atomic.Int64 // when Redis should be through with the groups sent past
 	wake         chan struct{}
 
@@ -166,10 +165,6 @@ func (m *Mirror) failAdds(reply resp.Value) {
 func (m *Mirror) exchange(request passthrough.Request) *passthrough.Request {
 	m.batch.Reset()
 	m.batch.Add(request)
-	start := time.Now()
 	m.caller.Link.Do(&m.batch)
-	if trip, fastest := int64(time.Since(start)), m.fastestTrip.Load(); fastest == 0 || trip < fastest {
-		m.fastestTrip.Store(trip)
-	}
 	return &m.batch.Requests[0]
 }

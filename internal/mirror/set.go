@@ -96,7 +96,7 @@ func (s *Set) Find(profile passthrough.Profile, g *translate.Group) *Mirror {
 		return nil
 	}
 	m.demand.Add(int64(len(g.Kinds)))
-	if !s.eager && (!m.loaded.Load() || m.scriptIsSooner(len(g.Kinds))) {
+	if !s.eager && (!m.loaded.Load() || m.scriptIsSooner(g)) {
 		return nil
 	}
 	return m
