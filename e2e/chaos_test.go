@@ -122,10 +122,13 @@ func (l *chaosLoad) round(c *harness.Client, random *rand.Rand) error {
 	l.mu.Unlock()
 
 	commands := [][]string{{"BF.ADD", filter, token}, {"RPUSH", "{" + filter + "}log", token}, {"ECHO", token}}
+	if random.IntN(4) == 0 {
+		commands[0] = []string{"EVAL", "return redis.call('BF.ADD', KEYS[1], ARGV[1])", "1", filter, token}
+	}
 	if len(known) > 0 {
 		commands = append(commands, []string{"BF.EXISTS", filter, known[random.IntN(len(known))]})
 	}
-	replies, err := c.TryPipeline(commands...)
+	replies, err := tryMaybeInTransaction(c, commands, random.IntN(4) == 0)
 	for i, reply := range replies {
 		switch {
 		case reply.IsError():
@@ -140,6 +143,21 @@ func (l *chaosLoad) round(c *harness.Client, random *rand.Rand) error {
 		}
 	}
 	return err
+}
+
+func tryMaybeInTransaction(c *harness.Client, commands [][]string, transaction bool) ([]harness.Reply, error) {
+	if !transaction {
+		return c.TryPipeline(commands...)
+	}
+	replies, err := c.TryPipeline(slices.Concat([][]string{{"MULTI"}}, commands, [][]string{{"EXEC"}})...)
+	if err != nil {
+		return nil, err
+	}
+	results := replies[len(replies)-1].Items()
+	if len(results) != len(commands) {
+		return nil, fmt.Errorf("a transaction got %q", replies)
+	}
+	return results, nil
 }
 
 // killAfterReplication kills a primary whose replica has every write, so that Redis itself loses none.

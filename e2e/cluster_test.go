@@ -22,6 +22,7 @@ func TestCluster(t *testing.T) {
 		{"a script's text is no redirect", testFalseRedirect},
 		{"ordinary keys in a moving slot", testOrdinaryKeysInAMovingSlot},
 		{"a filter in a moving slot", testFilterInAMovingSlot},
+		{"connection state in a moving slot", testStateInAMovingSlot},
 	} {
 		s.flush()
 		t.Run(tc.name, func(t *testing.T) { tc.test(t, s, cluster) })
@@ -131,4 +132,29 @@ func testFilterInAMovingSlot(t *testing.T, s stack, cluster *harness.Cluster) {
 		talk.play("receive => *2 :0 :1 \n receive => :2 \n receive => :1 \n receive => :0 \n DEL b")
 		s.expectNothingStored(t)
 	}
+}
+
+func testStateInAMovingSlot(t *testing.T, s stack, cluster *harness.Cluster) {
+	talk := s.talk(t)
+	talk.play(`
+		waiter: send BLPOP {s}list 0
+		blocked 1
+		SET {s}k 1
+		watcher: WATCH {s}k`)
+	cluster.MoveSlot(cluster.Slot("s"))
+	talk.play(`
+		RPUSH {s}list x
+		waiter: receive => *2 $7 {s}list $1 x
+		SET {s}k 2
+		watcher: MULTI
+		watcher: SET {s}k 3
+		watcher: EXEC => *-1
+		GET {s}k => $1 2`)
+}
+
+// The proxy has no login of its own, so it can learn the topology only from a client's.
+func TestClusterWithAPassword(t *testing.T) {
+	t.Parallel()
+	s := proxyOn(t, harness.StartCluster(t, "--requirepass", "pw").Primaries)
+	s.talk(t).play("GET a => -NOAUTH ... \n AUTH pw \n sub: AUTH pw \n" + everyKindOfConnection)
 }

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"net"
 	"strings"
 	"testing"
 
@@ -180,7 +181,7 @@ var connectionCases = []twinCase{
 func TestFiltersBesideConnectionState(t *testing.T) {
 	t.Parallel()
 	onBothTopologies(t, func(t *testing.T, nodes []*harness.Redis) {
-		newConversation(t, proxyOn(t, nodes).Addr, nodes, 3).play(`
+		newConversation(t, proxyOn(t, nodes, mirrorEager).Addr, nodes, 3).play(`
 			SUBSCRIBE news
 			BF.ADD f a => #t
 			b: PUBLISH news one
@@ -276,4 +277,13 @@ func TestLostStateClosesTheClient(t *testing.T) {
 	talk.play("subscriber: closed \n watcher: closed \n monitor: closed \n tracker: closed")
 	harness.Eventually(t, "the plain client to be served", func() bool { return !talk.step("plain: PING").IsError() })
 	talk.play("plain: BF.EXISTS f a => #t")
+}
+
+// This is how a shell pipes commands in.
+func TestClientThatClosesItsSendingHalf(t *testing.T) {
+	t.Parallel()
+	talk := proxyOn(t, oneServer(t)).talk(t)
+	talk.play(`raw "BF.ADD f a\r\nSELECT 1\r\nBF.ADD f a\r\nRESET\r\nBF.ADD f a\r\n"`)
+	harness.Check(t, talk.client("").Conn.(*net.TCPConn).CloseWrite())
+	talk.play("closed => *5 :1 +OK :1 +RESET :0")
 }

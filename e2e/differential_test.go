@@ -183,6 +183,49 @@ var commandFamilies = []twinCase{
 		SCRIPT FLUSH
 		EVALSHA e0e1f9fabfc9d4800c877a703b823ac0578ff8db 1 c
 		SCRIPT KILL`},
+	{"scripts that could touch a filter", anywhere, `
+		EVAL "return redis.call(unpack(ARGV))" 1 a SET a v
+		EVAL "return redis.call(unpack(ARGV))" 1 a INCR a
+		EVAL "return redis.pcall(unpack(ARGV))" 1 a INCR a
+		EVAL "return redis.call(unpack(ARGV))" 1 a NOSUCH
+		EVAL "return redis.call(unpack(ARGV))" 1 a
+		EVAL "return redis.call(unpack(ARGV))" 1 a TYPE
+		EVAL "return redis.call(unpack(ARGV))" 1 a TYPE a
+		EVAL "return redis.call(unpack(ARGV))" 1 a EXPIRE a soon
+		EVAL "return redis.call(unpack(ARGV))" 1 a DEL
+		EVAL "return redis.call(ARGV[1], {})" 1 a DEL
+		EVAL "local r = redis\nlocal a = r.call('GET', KEYS[1])\nr.call('LPOP', KEYS[1])\nreturn a" 1 a
+		EVAL "local function f()\nreturn redis.call('RENAME', KEYS[1], KEYS[2])\nend\nlocal a = f()\nreturn a" 2 {a}none {a}b
+		EVAL "return {pcall(redis.call, 'RENAME', KEYS[1], KEYS[2])}" 2 {a}none {a}b
+		EVAL "--[[ return ]] local s = [==[ return ]] ]==] return {s, 'return', redis.call('TYPE', KEYS[1]), #KEYS, #ARGV, #_G.ARGV, ...}" 1 a x
+		EVAL "redis.setresp(3) return {redis.call('TYPE', KEYS[1]), redis.call('HGETALL', KEYS[2]), redis.sha1hex(''), redis.LOG_WARNING}" 2 a {a}h
+		EVAL "redis.call('TYPE', KEYS[1]) leak = 1" 1 a
+		EVAL "redis.call('TYPE', KEYS[1]) error({err = 'MINE oops'})" 1 a
+		EVAL "redis.call('TYPE', KEYS[1])\nreturn (" 1 a
+		SCRIPT LOAD "redis.call('TYPE', KEYS[1])\nreturn ("
+		SCRIPT LOAD "return redis.call('TYPE', KEYS[1])"`},
+	{"a server that refuses writes", oneNode, `
+		MSET a 1 b 2
+		direct CONFIG SET maxmemory 1
+		SET a 2
+		COPY a c
+		RENAME a c
+		EXPIRE c 1000
+		DEL c
+		EVAL "return redis.call('COPY', KEYS[1], KEYS[2])" 2 b c
+		MULTI
+		RENAME b c
+		EXEC
+		direct CONFIG SET maxmemory 0
+		direct CONFIG SET min-replicas-to-write 1
+		RENAME b c
+		DEL b
+		TYPE b
+		MULTI
+		RENAME b c
+		GET b
+		EXEC
+		direct CONFIG SET min-replicas-to-write 0`},
 	{"Redis 7", redis7, `
 		FUNCTION LOAD REPLACE "#!lua name=lib\nredis.register_function('f', function(k, a) return redis.call('INCR', k[1]) end)"
 		FCALL f 1 a

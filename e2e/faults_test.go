@@ -56,21 +56,23 @@ func TestBackendDown(t *testing.T) {
 	}
 }
 
+// A client may block for longer than the timeout, but only while the backend answers others.
 func TestBackendHung(t *testing.T) {
 	t.Parallel()
 	s, link := linkedStack(t, "--backend-timeout=1s", mirrorEager)
 	talk := s.talk(t)
-	talk.play("BF.ADD f a \n waiting: send BLPOP slow 0 \n blocked 1")
+	talk.play(`
+		BF.ADD f a
+		waiting: BLPOP slow 2 => *-1
+		waiting: send BLPOP slow 0
+		blocked 1`)
 	s.warmMirror(t, talk.client(""), "f")
 	link.Stall()
 	expectRefusals(t, s)
+	talk.play("waiting: receive => -ERR ...")
 	link.Resume()
 	s.awaitService(t)
-	// The late replies went nowhere, and a client may block for longer than the timeout.
-	talk.play(`
-		new: ECHO mine => $4 mine
-		new: RPUSH slow x
-		waiting: receive => *2 $4 slow $1 x`)
+	talk.play("ECHO mine => $4 mine") // The late replies went nowhere.
 }
 
 func TestBackendRefusesWrites(t *testing.T) {
@@ -92,6 +94,9 @@ func TestBackendRefusesWrites(t *testing.T) {
 				BF.RESERVE g 0.01 100 => -<code> ...
 				BF.MEXISTS f a b      => *2 :1 :0
 				BF.CARD f             => :1
+				TYPE f                => +MBbloom--
+				EXISTS f              => :1
+				COPY f g              => -<code> ...
 				direct <end>
 				EXISTS g              => :0
 				BF.MADD f a b         => *2 :0 :1`))

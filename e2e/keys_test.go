@@ -145,3 +145,46 @@ func TestWatchSeesOtherProxiesAddsAndNotReads(t *testing.T) {
 		}
 	})
 }
+
+func TestOverwritesAndTransactionsLeaveNoBitmap(t *testing.T) {
+	t.Parallel()
+	s := proxyOn(t, oneServer(t), "--sweep-interval=0")
+	for _, text := range []string{
+		"SET f v", "MSET x 1 f 2", "SADD set a \n SUNIONSTORE f set", "SET x v \n COPY x f REPLACE", "SET x v \n RENAME x f",
+		`RESTORE f 0 "\x00\xc0\n\t\x00\xbem\x06\x89Z(\x00\n" REPLACE`, "PEXPIREAT f 1",
+		"MULTI \n BF.ADD g a \n RENAME g f \n DEL f \n EXEC",
+		"MULTI \n MOVE f 1 \n SELECT 1 \n DEL f \n SELECT 0 \n EXEC \n SELECT 1 \n DBSIZE => :0",
+	} {
+		s.flush()
+		s.talk(t).play("BF.ADD f a \n" + text)
+		if left := slices.Concat(s.bitmaps("f"), s.bitmaps("g")); len(left) > 0 {
+			t.Errorf("%q left %q", text, left)
+		}
+	}
+}
+
+// The first filter is small, and the second takes more than one backend call.
+func TestDumpRestoreAndMigrateToTheProxy(t *testing.T) {
+	t.Parallel()
+	onBothTopologies(t, func(t *testing.T, nodes []*harness.Redis) {
+		s := proxyOn(t, nodes)
+		c := s.Dial(t)
+		for _, capacity := range []string{"10", "8000000"} {
+			c.Must(withNumbers("BF.INSERT a CAPACITY "+capacity+" ITEMS", 1, 100)...)
+			payload := c.Must("DUMP", "a").Text()
+			c.ExpectError("checksum", "RESTORE", "b", "0", payload[1:])
+			c.Expect(harness.OK, "RESTORE", "b", "1000000", payload)
+			c.ExpectError("BUSYKEY", "RESTORE", "b", "0", payload)
+			c.Expect(harness.Bulk(payload), "DUMP", "b")
+			if found, ttl := countYes(c.Must(withNumbers("BF.MEXISTS b", 1, 100)...)), c.Must("TTL", "b").Int(); found != 100 || ttl <= 0 {
+				t.Errorf("the restored filter has %d of 100 items and TTL %d", found, ttl)
+			}
+			c.Must("DEL", "a", "b")
+			s.expectNothingStored(t)
+		}
+		old := harness.StartRedis(t)
+		old.Must("MSET", "a", "1", "b", "2")
+		old.Must("MIGRATE", "127.0.0.1", harness.Port(s.Addr), "", "0", "30000", "KEYS", "a", "b")
+		s.talk(t).play("MGET a b => *2 $1 1 $1 2")
+	})
+}

@@ -96,9 +96,10 @@ var loginCases = []twinCase{
 		RANDOMKEY
 		EVAL "return 1" 0`},
 	{"one key and few commands", anywhere, `
-		direct ACL SETUSER min reset on >pw ~k ~{k}2 +set +del +expire +rename +multi +exec
+		direct ACL SETUSER min reset on >pw ~k ~{k}2 +incr +wait +del +expire +rename +multi +exec
 		AUTH min pw
-		SET k v
+		INCR k
+		WAIT 0 0
 		EXPIRE k 1000
 		RENAME k {k}2
 		MULTI

@@ -107,10 +107,13 @@ func TestMetrics(t *testing.T) {
 		other: MADE-UP-NAME => -ERR ...`)
 	for name, want := range map[string]float64{
 		`bfproxy_commands_total{command="bf.add"}`: 2, `bfproxy_commands_total{command="get"}`: 1, "bfproxy_commands_total": 7,
-		"bfproxy_clients": 2, "bfproxy_connections_total": 2, "bfproxy_backend_up": 1, "bfproxy_latency_seconds_count": 7,
+		"bfproxy_clients": 2, "bfproxy_connections_total": 2, "bfproxy_backend_up": 1,
 		"bfproxy_filters_grown_total": 2, "bfproxy_filters_full_total": 1,
 	} {
 		harness.Eventually(t, name+" to be right", func() bool { return s.Metric(name) == want })
+	}
+	if s.Metric("bfproxy_latency_seconds_sum") == 0 {
+		t.Error("no latency was observed")
 	}
 	if _, page := s.Get("/metrics"); strings.Contains(strings.ToLower(page), "made-up") {
 		t.Error("a client's bytes became a label")

@@ -46,7 +46,7 @@ func TestFilterThatLostAPartIsGone(t *testing.T) {
 	t.Parallel()
 	onBothPaths(t, func(t *testing.T, path string) {
 		s := proxyOn(t, oneServer(t), path)
-		c, talk, redis := s.Dial(t), s.talk(t), s.nodes[0]
+		redis := s.nodes[0]
 		for name, lose := range map[string]func(){
 			"bitmap deleted":     func() { redis.Must("DEL", s.bitmaps("f")[0]) },
 			"bitmap overwritten": func() { redis.Must("COPY", s.bitmaps("other")[0], s.bitmaps("f")[0], "REPLACE") },
@@ -58,13 +58,15 @@ func TestFilterThatLostAPartIsGone(t *testing.T) {
 				"BF.RESERVE f 0.01 100 => +OK", "BF.SCANDUMP f 0 => -ERR not found", "TYPE f => +none",
 				`EVAL "return redis.call('BF.EXISTS', KEYS[1], 'a')" 1 f => :0`,
 			} {
-				t.Log(name)
-				talk.play("DEL f \n BF.MADD f a b \n BF.MADD other a b")
-				if path == mirrorEager {
-					s.warmMirror(t, c, "f")
-				}
-				lose()
-				talk.play(first + "\n BF.EXISTS f b => :0 \n BF.ADD f b => :1")
+				t.Run(name, func(t *testing.T) {
+					talk := s.talk(t)
+					talk.play("DEL f \n BF.MADD f a b \n BF.MADD other a b")
+					if path == mirrorEager {
+						s.warmMirror(t, talk.client(""), "f")
+					}
+					lose()
+					talk.play(first + "\n BF.EXISTS f b => :0 \n BF.ADD f b => :1")
+				})
 			}
 		}
 		if s.Metric("bfproxy_filters_evicted_total") == 0 {
@@ -81,7 +83,10 @@ func TestSweepTakesOrphansOnly(t *testing.T) {
 		talk.play("BF.ADD live a \n BF.ADD {}odd{ a \n SET mine:bfproxy:0:00000 v")
 		want := s.storedKeys()
 		for _, key := range []string{"a", "b", "c"} { // One lands on each node.
-			talk.play(fmt.Sprintf("BF.ADD %s x \n SET %[1]s v", key))
+			talk.play("BF.ADD " + key + " x")
+			for _, node := range nodes {
+				node.Dial(t).Do("SET", key, "v") // Only its owner accepts it.
+			}
 			want = append(want, key)
 		}
 		slices.Sort(want)
@@ -90,7 +95,8 @@ func TestSweepTakesOrphansOnly(t *testing.T) {
 		})
 		talk.play("BF.EXISTS live a => :1 \n BF.EXISTS {}odd{ a => :1")
 		if !s.isCluster() {
-			talk.play("SELECT 5 \n BF.ADD f a \n SET f v")
+			talk.play("SELECT 5 \n BF.ADD f a")
+			nodes[0].Must("EVAL", "redis.call('SELECT', 5) redis.call('SET', 'f', 'v')", "0")
 			harness.Eventually(t, "the sweep of database 5", func() bool { return talk.step("DBSIZE") == harness.Int(1) })
 		}
 	})
@@ -147,6 +153,34 @@ func TestScriptFlushIsInvisible(t *testing.T) {
 		}
 		for range 30 {
 			round(t, func() {})
+		}
+	})
+}
+
+// An add that must be sent again, or goes through the mirror, still comes before a command on all keys.
+func TestAddKeepsItsPlaceBeforeKeylessCommands(t *testing.T) {
+	t.Parallel()
+	onBothPaths(t, func(t *testing.T, path string) {
+		s := proxyOn(t, oneServer(t), path)
+		for _, tc := range [][2]string{
+			{"FLUSHALL", "+OK \n EXISTS f g => :0"},
+			{"SWAPDB 0 1", "+OK \n EXISTS f g => :0"},
+			{"KEYS g", "*1 $1 g"},
+			{"SCAN 0 MATCH g COUNT 100", "*2 $1 0 *1 $1 g"},
+			{`EVAL "return redis.call('BF.MEXISTS', 'f', 'a', 'b')" 0`, "*2 :1 :1"},
+			{"SCRIPT FLUSH\r\nBF.ADD f b", "+OK \n receive => :0"},
+			{"MULTI\r\nBF.CARD g\r\nSCRIPT FLUSH\r\nBF.CARD g\r\nEXEC", "+OK" + strings.Repeat("\n receive", 4) + " => *3 :1 +OK :1"},
+		} {
+			t.Run(strings.Fields(tc[0])[0], func(t *testing.T) {
+				talk := s.talk(t)
+				talk.play("FLUSHALL \n BF.ADD f a")
+				if path == mirrorEager {
+					s.warmMirror(t, talk.client(""), "f")
+				}
+				talk.play("direct SCRIPT FLUSH")
+				talk.client("").Write("BF.ADD f b\r\nBF.ADD g b\r\n" + tc[0] + "\r\n")
+				talk.play("receive => :1 \n receive => :1 \n receive => " + tc[1])
+			})
 		}
 	})
 }

@@ -104,5 +104,14 @@ func TestFunctions(t *testing.T) {
 		FUNCTION LOAD "#!lua name=plain\nredis.register_function('swap', function(k) return redis.call('RENAME', k[1], k[2]) end)" => $5 plain
 		BF.ADD next a
 		FCALL swap 2 next live => +OK
-		BF.EXISTS live a => :1`)
+		BF.EXISTS live a => :1
+		raw "FCALL swap 2 live old\r\nBF.ADD live b\r\nBF.MEXISTS old a b\r\n"
+		receive => +OK
+		receive => :1
+		receive => *2 :1 :0
+		MULTI
+		FCALL swap 2 live old
+		BF.ADD live c
+		BF.MEXISTS old a b c
+		EXEC => *3 +OK :1 *3 :0 :1 :0`)
 }

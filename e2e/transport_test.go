@@ -92,3 +92,17 @@ func TestUnixSockets(t *testing.T) {
 	s.Restart() // The killed proxy left its socket file.
 	s.talk(t).play(everyKindOfConnection)
 }
+
+func TestDatabaseInTheBackendURL(t *testing.T) {
+	t.Parallel()
+	nodes := oneServer(t)
+	proxyVia(t, nodes[0].URL()+"/3", nodes).talk(t).play(`
+		BF.ADD f a
+		direct DBSIZE => :0
+		SELECT 3
+		BF.EXISTS f a => :1
+		SELECT 0
+		BF.EXISTS f a => :0
+		RESET
+		BF.EXISTS f a => :1`)
+}
