@@ -386,6 +386,16 @@ func TestMigrateWithTLSLoginsAndSentinel(t *testing.T) {
 	}
 }
 
+func TestMigrateWithLeastRights(t *testing.T) {
+	t.Parallel()
+	source, target := proxyOn(t, oneServer(t)), proxyOn(t, oneServer(t))
+	source.Dial(t).Must(withNumbers("BF.MADD f", 1, 300)...)
+	source.nodes[0].Must("ACL", "SETUSER", "reader", "on", ">secret", "~*", "+@all", "-@write", "-@dangerous")
+	target.nodes[0].Must("ACL", "SETUSER", "writer", "on", ">secret", "~*", "+@all", "-@dangerous")
+	migrate(t, "redis://reader:secret@"+source.nodes[0].Addr, "redis://writer:secret@"+target.nodes[0].Addr).expect(0, "1 copied")
+	expectSameFilters(t, source.Dial(t), target.Dial(t), "f")
+}
+
 func TestMigrateReportsWhatStopsIt(t *testing.T) {
 	t.Parallel()
 	source, _ := largeSource(t)

@@ -76,8 +76,8 @@ func (c Conn) failed(command Command, err error) error {
 	return fmt.Errorf("%s: %s: %w", c.Name, command[0], err)
 }
 
-// refusedWith reports whether err is an error reply that starts with text. rueidis drops "ERR ".
-func refusedWith(err error, text string) bool {
+// RefusedWith reports whether err is an error reply that starts with text. rueidis drops "ERR ".
+func RefusedWith(err error, text string) bool {
 	reply, ok := errors.AsType[*rueidis.RedisError](err)
 	return ok && strings.HasPrefix(reply.Error(), text)
 }

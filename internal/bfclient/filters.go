@@ -1,6 +1,7 @@
 package bfclient
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"unsafe"
 
 	"github.com/redis/rueidis"
+	"golang.org/x/sync/errgroup"
 
 	"bfproxy/internal/bloom"
 )
@@ -42,7 +44,7 @@ func (c *Client) Keys(ctx context.Context, pattern, keyType string) (keys []stri
 		node.Name = c.Name
 		for cursor, more := uint64(0), true; more; more = cursor != 0 {
 			replies, err := node.Do(ctx, Command{"SCAN", strconv.FormatUint(cursor, 10), "MATCH", pattern, "COUNT", "1000", "TYPE", keyType})
-			if refusedWith(err, "unknown type name") {
+			if RefusedWith(err, "unknown type name") {
 				break // the module that has this type is not loaded
 			}
 			if err != nil {
@@ -62,9 +64,9 @@ func (c *Client) Keys(ctx context.Context, pattern, keyType string) (keys []stri
 func (c Conn) scandump(ctx context.Context, key string, cursor uint64) ([]byte, error) {
 	replies, err := c.Do(ctx, Command{"BF.SCANDUMP", key, strconv.FormatUint(cursor, 10)})
 	switch {
-	case refusedWith(err, "not found"):
+	case RefusedWith(err, "not found"):
 		return nil, fmt.Errorf("%s: %w", c.Name, ErrAbsent)
-	case refusedWith(err, "WRONGTYPE"):
+	case RefusedWith(err, "WRONGTYPE"):
 		return nil, fmt.Errorf("%s: %w", c.Name, ErrNotFilter)
 	case err != nil:
 		return nil, err
@@ -86,23 +88,32 @@ func (c Conn) Header(ctx context.Context, key string) (bloom.Header, error) {
 	return bloom.ParseHeader(data)
 }
 
-// Chunks calls visit with a filter's bytes from start to end, one chunk after another.
+// Chunks calls visit with a filter's bytes from start to end, one chunk after
+// another. The next chunk is fetched during each visit.
 func (c Conn) Chunks(ctx context.Context, key string, start, end uint64, visit func(Chunk) error) error {
-	for start < end {
-		bits, err := c.scandump(ctx, key, start+1)
-		if err != nil {
+	chunk, err := c.chunk(ctx, key, start, end)
+	for err == nil {
+		next := chunk.Offset + uint64(len(chunk.Bits))
+		if next == end {
+			return visit(chunk)
+		}
+		var fetch errgroup.Group
+		current := chunk
+		fetch.Go(func() (err error) {
+			chunk, err = c.chunk(ctx, key, next, end)
 			return err
-		}
-		if len(bits) == 0 {
-			return fmt.Errorf("%s: %w", c.Name, ErrShrunk)
-		}
-		bits = bits[:min(uint64(len(bits)), end-start)]
-		if err := visit(Chunk{start, bits}); err != nil {
-			return err
-		}
-		start += uint64(len(bits))
+		})
+		err = cmp.Or(visit(current), fetch.Wait())
 	}
-	return nil
+	return err
+}
+
+func (c Conn) chunk(ctx context.Context, key string, start, end uint64) (Chunk, error) {
+	bits, err := c.scandump(ctx, key, start+1)
+	if err == nil && len(bits) == 0 {
+		err = fmt.Errorf("%s: %w", c.Name, ErrShrunk)
+	}
+	return Chunk{start, bits[:min(uint64(len(bits)), end-start)]}, err
 }
 
 // Write sends a chunk with BF.LOADCHUNK, or with a command of the same shape.

@@ -71,9 +71,9 @@ func (c *Client) kind(ctx context.Context) (Kind, error) {
 	// login. Valkey's own bloom module has no BF.SCANDUMP.
 	_, err := c.Do(ctx, Command{"BF.SCANDUMP"})
 	switch {
-	case refusedWith(err, "unknown command"):
+	case RefusedWith(err, "unknown command"):
 		return Plain, nil
-	case !refusedWith(err, "wrong number of arguments"):
+	case !RefusedWith(err, "wrong number of arguments"):
 		return "", errors.Join(errors.New("cannot tell whether the server has BF commands"), err)
 	}
 	// A bfproxy always answers this, so a refusal too means the module.

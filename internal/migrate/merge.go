@@ -61,7 +61,7 @@ func (m *move) mergeByCopy(ctx context.Context) error {
 			if _, err := m.readSource(ctx, func(chunk bfclient.Chunk) error { return s.add(ctx, chunk) }); err != nil {
 				return err
 			}
-			return s.commit(ctx, watch, "RENAME")
+			return s.commit(ctx, watch, true)
 		})
 	})
 	if errors.Is(err, bfclient.ErrInterrupted) || isGone(err) {

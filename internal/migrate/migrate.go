@@ -59,12 +59,14 @@ type migration struct {
 	from, to *bfclient.Client
 	report   *Report
 	memory   *semaphore.Weighted
+
+	restoreDenied atomic.Bool
 }
 
 // Run migrates the matching filters and records each in the report. An error
 // means that it stopped early; a filter that failed is only reported.
 func Run(ctx context.Context, from, to *bfclient.Client, options Options, report *Report) error {
-	m := &migration{options, from, to, report, semaphore.NewWeighted(bytesInFlight)}
+	m := &migration{Options: options, from: from, to: to, report: report, memory: semaphore.NewWeighted(bytesInFlight)}
 	keys, err := from.Keys(ctx, m.Match, bfclient.FilterType)
 	if err != nil {
 		return err

@@ -63,7 +63,7 @@ func (m *move) run(ctx context.Context) (Outcome, error) {
 	if !differs || m.VerifyOnly {
 		return Failed, err
 	}
-	outcome, write := Failed, m.copy
+	outcome, write := Failed, m.create
 	switch {
 	case found == missing:
 		outcome = Copied
@@ -177,13 +177,16 @@ func (m *move) sourceTTL(ctx context.Context) (time.Duration, error) {
 
 var seed = maphash.MakeSeed()
 
-// readSource visits the source's chunks, and returns a digest of each. After
-// every visit it checks the header, whose counts rise with each new item.
+// readSource visits the source's chunks, and returns a digest of each. It checks
+// the header, whose counts rise with each new item, after large chunks and at the end.
 func (m *move) readSource(ctx context.Context, visit func(bfclient.Chunk) error) (digests []uint64, err error) {
 	err = m.from.Chunks(ctx, m.key, 0, m.header.Bytes(), func(chunk bfclient.Chunk) error {
 		digests = append(digests, maphash.Bytes(seed, chunk.Bits))
 		m.report.read(len(chunk.Bits))
 		visited := visit(chunk)
+		if visited == nil && len(chunk.Bits) < smallFilter && chunk.Offset+uint64(len(chunk.Bits)) < m.header.Bytes() {
+			return nil
+		}
 		now, err := m.from.Header(ctx, m.key)
 		if err != nil {
 			return err

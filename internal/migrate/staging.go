@@ -3,7 +3,6 @@ package migrate
 import (
 	"context"
 	"crypto/rand"
-	"slices"
 	"time"
 
 	"bfproxy/internal/bfclient"
@@ -62,8 +61,12 @@ func (s *staging) load(ctx context.Context, chunk bfclient.Chunk) error {
 	return s.readBack(ctx, s.name, chunk)
 }
 
-// commit gives the filter its name and the source's TTL at once. rename is RENAME or RENAMENX.
-func (s *staging) commit(ctx context.Context, conn bfclient.Conn, rename string) error {
+// commit gives the filter its name and the source's TTL at once.
+func (s *staging) commit(ctx context.Context, conn bfclient.Conn, overwrite bool) error {
+	rename := "RENAMENX"
+	if overwrite {
+		rename = "RENAME"
+	}
 	ttl, err := s.sourceTTL(ctx)
 	if err != nil {
 		return err
@@ -79,35 +82,4 @@ func (s *staging) commit(ctx context.Context, conn bfclient.Conn, rename string)
 		return errTargetChanged
 	}
 	return nil
-}
-
-func (m *move) copy(ctx context.Context) error {
-	if err := m.copyAs(ctx, "RENAMENX"); err != nil || !m.live() {
-		return err
-	}
-	// The bridge may have passed on an EXPIRE or a DEL just before the filter appeared.
-	return staleIfChanged(m.alignTTL(ctx))
-}
-
-func (m *move) replace(ctx context.Context) error { return m.copyAs(ctx, "RENAME") }
-
-func (m *move) copyAs(ctx context.Context, rename string) error {
-	return m.stage(ctx, m.header, func(s *staging) error {
-		first, err := m.readSource(ctx, func(chunk bfclient.Chunk) error { return s.load(ctx, chunk) })
-		if err != nil {
-			return err
-		}
-		// A header does not show BF.LOADCHUNK, or a swap for a filter with as many
-		// items. Either could leave a mix of chunks that was never a filter.
-		if len(first) > 1 && !m.live() {
-			second, err := m.readSource(ctx, func(bfclient.Chunk) error { return s.keepAlive(ctx) })
-			if err != nil {
-				return err
-			}
-			if !slices.Equal(first, second) {
-				return errSourceChanged
-			}
-		}
-		return s.commit(ctx, m.to.Conn, rename)
-	})
 }
