@@ -128,7 +128,8 @@ func (s *session) parseItems(p *plan, cmd *translate.Command) (refusal resp.Valu
 // makeRoom reports whether a command can join the round. If not, it has ended the round.
 func (s *session) makeRoom(f *footprint) bool {
 	r := s.round
-	if r.order.admit(r.ops, f, s.caller.Topology.Cluster) && (f.items || !s.endsForMirror(f.write)) {
+	unsettled := r.untidy.MayBeRenamed(f.keys) && (f.segments || slices.ContainsFunc(f.keys, s.caller.HasSeen))
+	if !unsettled && r.order.admit(r.ops, f, s.caller.Topology.Cluster) && (f.items || !s.endsForMirror(f.write)) {
 		return true
 	}
 	s.flush()

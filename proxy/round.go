@@ -117,8 +117,10 @@ func (s *session) run() {
 	for i := range r.ops {
 		r.batch.Requests = r.ops[i].appendRequests(r.batch.Requests, s.caller)
 	}
-	if r.batch.Requests = s.caller.AppendProbes(r.batch.Requests); len(r.batch.Requests) > 0 {
-		s.send(&r.batch, r.blocks)
+	if r.batch.Requests = s.caller.AppendProbes(r.batch.Requests); r.blocks {
+		s.block(s.link, &r.batch)
+	} else if len(r.batch.Requests) > 0 {
+		s.link.Do(&r.batch)
 	}
 	for i := range r.ops {
 		r.ops[i].finish(r.batch.Requests, s.caller)
@@ -131,16 +133,12 @@ func (s *session) run() {
 	s.leaveBridge(crossing, r.ops, false)
 }
 
-// send runs a batch. One that blocks ends when the client leaves, so that
+// block runs a batch that may wait. It ends when the client leaves, so that
 // nothing is consumed on its behalf.
-func (s *session) send(batch *passthrough.Batch, blocks bool) {
-	if !blocks {
-		s.link.Do(batch)
-		return
-	}
+func (s *session) block(link *passthrough.Link, batch *passthrough.Batch) {
 	s.readingAhead(func(left <-chan struct{}) {
 		batch.Private, batch.Leave = true, left
-		s.link.Do(batch)
+		link.Do(batch)
 		select {
 		case <-left:
 			for _, r := range batch.Requests {

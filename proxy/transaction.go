@@ -81,6 +81,11 @@ func (s *session) translateQueued(commands [][]byte, dryRun bool) *queued {
 	defer func() { s.caller.Queued = false }()
 	var parser resp.RequestParser
 	var cmd translate.Command
+	for _, wire := range commands { // a function earlier in the transaction must know of these filters
+		if cmd.Describe(parser.Split(wire)); len(cmd.Keys) > 0 && (cmd.Spec.Handling == command.Items || cmd.Spec.Handling == command.Filter) {
+			s.caller.Remember(cmd.Key())
+		}
+	}
 	for _, wire := range commands {
 		cmd.Describe(parser.Split(wire))
 		q.keys, q.write = append(q.keys, cmd.Keys...), q.write || !cmd.Spec.ReadOnly
@@ -94,7 +99,6 @@ func (s *session) translateQueued(commands [][]byte, dryRun bool) *queued {
 			if refusal := s.parseItems(&q.plan, &cmd); refusal != nil {
 				q.add(&cmd, translate.Answer(refusal))
 			} else if q.joinGroup(cmd.Key()) == nil {
-				s.caller.Remember(cmd.Key())
 				q.startGroup(cmd.Key())
 			}
 		case handling == command.Select && len(cmd.Args) == 2 && dryRun:

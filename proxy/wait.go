@@ -16,36 +16,57 @@ import (
 // ones. A write to a key that expires at once moves the private connection past
 // them. From then on the client keeps to that connection.
 func (s *session) waitForReplicas(cmd *translate.Command) resp.Value {
-	var batch passthrough.Batch
-	var waits []int
-	writes := s.link.Writes()
+	link, writes := s.link, s.link.Writes()
+	marks, waits := passthrough.Batch{Private: true}, passthrough.Batch{}
 	for _, written := range writes {
 		key := s.keyOn(written.Node, written.Key)
-		if written.Shared {
-			batch.Add(passthrough.Command(key, []byte("SET"), translate.TemporaryName(key), nil, []byte("PX"), []byte("1")))
+		if waits.Add(passthrough.Request{Wire: cmd.Wire, Key: key}); written.Shared {
+			marks.Add(passthrough.Command(key, []byte("SET"), translate.TemporaryName(key), nil, []byte("PX"), []byte("1")))
 		}
-		waits = append(waits, batch.Add(passthrough.Request{Wire: cmd.Wire, Key: key}))
 	}
-	if len(waits) == 0 {
-		waits = append(waits, batch.Add(passthrough.Request{Wire: cmd.Wire}))
+	if len(writes) == 0 {
+		waits.Add(passthrough.Request{Wire: cmd.Wire})
 	}
-	s.send(&batch, true)
-	for _, r := range batch.Requests {
+	unsent := slices.Clone(marks.Requests)
+	if link.Do(&marks); translate.IsDenial(firstError(marks.Requests)) {
+		// The client may not write that key. If it may wait, the proxy's login stands in.
+		instant := slices.Repeat([][]byte{[]byte("0")}, len(cmd.Args))
+		instant[0] = cmd.Args[0]
+		if reply := link.AskPrivately(passthrough.Command(nil, instant...)).Reply; reply.IsError() {
+			return reply
+		}
+		link = s.backend.NewLink(passthrough.Profile{OwnLogin: true, Protocol: s.protocol()})
+		defer link.Close()
+		marks = passthrough.Batch{Requests: unsent, Private: true}
+		link.Do(&marks)
+	}
+	if failure := firstError(marks.Requests); failure != nil {
+		return failure
+	}
+	if link == s.link {
+		for i := range writes {
+			writes[i].Shared = false
+		}
+		s.keepsPrivate = true
+		s.updatePinning()
+	}
+	if s.block(link, &waits); firstError(waits.Requests) != nil {
+		return firstError(waits.Requests)
+	}
+	least := waits.Requests[0].Reply
+	for _, r := range waits.Requests[1:] {
+		least = lesser(least, r.Reply)
+	}
+	return least
+}
+
+func firstError(answered []passthrough.Request) resp.Value {
+	for _, r := range answered {
 		if r.Reply.IsError() {
 			return r.Reply
 		}
 	}
-	for i := range writes {
-		writes[i].Shared = false
-	}
-	s.keepsPrivate = true
-	s.updatePinning()
-
-	least := batch.Requests[waits[0]].Reply
-	for _, i := range waits[1:] {
-		least = lesser(least, batch.Requests[i].Reply)
-	}
-	return least
+	return nil
 }
 
 // keyOn returns a key that node serves: the given one if it does, or if node serves none any more.

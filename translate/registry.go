@@ -62,7 +62,7 @@ func (r scriptRegistry) learn(source []byte) (*userScript, string) {
 }
 
 // unreadScript stands for a script that Redis has as the client wrote it.
-var unreadScript = &userScript{scriptNeeds: scriptNeeds{tidying: true}}
+var unreadScript = new(userScript)
 
 // Releases with different preludes must not read each other's markers.
 var markerEdition = passthrough.Digest([]byte(prelude(scriptNeeds{}, nil)))[:8]

@@ -42,13 +42,18 @@ func (c *Caller) evalSHA(cmd *Command) *Step {
 	script := c.findScript(digest, cmd.Key())
 	switch {
 	case script == nil:
-		c.plainScript(cmd, true)
-		return &Step{Requests: []passthrough.Request{scriptRequest(cmd)}, Finish: func(c *Caller, answered []passthrough.Request) resp.Value {
-			if !answered[0].Reply.IsError() {
+		step := Explicit(cmd, c.opaqueScript(cmd))
+		finish := step.Finish
+		step.Finish = func(c *Caller, answered []passthrough.Request) resp.Value {
+			reply := finish(c, answered)
+			if !reply.IsError() {
 				c.scripts.known.ContainsOrAdd(digest, unreadScript)
 			}
-			return answered[0].Reply
-		}}
+			return reply
+		}
+		return &step
+	case script == unreadScript:
+		return c.opaqueScript(cmd)
 	case !script.wrapping:
 		return c.plainScript(cmd, script.tidying)
 	case !hasKeyCount(cmd):

@@ -1,6 +1,7 @@
 package translate
 
 import (
+	"maps"
 	"slices"
 
 	"bfproxy/internal/resp"
@@ -14,9 +15,10 @@ const unitKeys = 200
 // commands go to Redis unchanged, and a cheap probe for a first segment ends
 // the batch. Only where it finds one does a script make the segments follow.
 type Untidy struct {
-	keys  [][]byte
-	units []unit
-	wire  []byte // backs the probes
+	keys    [][]byte
+	units   []unit
+	wire    []byte          // backs the probes
+	renamed map[uint64]bool // by key hash
 }
 
 // unit is keys of one command, which are reconciled together.
@@ -29,6 +31,7 @@ type unit struct {
 // Reset empties the list and keeps its memory.
 func (u *Untidy) Reset() {
 	clear(u.keys)
+	u.renamed = nil
 	u.keys, u.units, u.wire = u.keys[:0], u.units[:0], u.wire[:0]
 }
 
@@ -38,6 +41,10 @@ func (u *Untidy) Merge(other *Untidy) {
 		u.units = append(u.units, unit{from: len(u.keys) + added.from, to: len(u.keys) + added.to, seen: added.seen})
 	}
 	u.keys = append(u.keys, other.keys...)
+	if u.renamed == nil {
+		u.renamed = other.renamed
+	}
+	maps.Copy(u.renamed, other.renamed)
 }
 
 func (u *Untidy) add(c *Caller, keys [][]byte) {
@@ -46,6 +53,22 @@ func (u *Untidy) add(c *Caller, keys [][]byte) {
 		u.keys = append(u.keys, chunk...)
 		u.units = append(u.units, unit{from: from, to: len(u.keys), seen: slices.ContainsFunc(chunk, c.HasSeen)})
 	}
+}
+
+// addRenamed adds keys among which a filter may have changed its name.
+func (u *Untidy) addRenamed(c *Caller, keys [][]byte) {
+	if u.add(c, keys); u.renamed == nil {
+		u.renamed = map[uint64]bool{}
+	}
+	for _, key := range keys {
+		u.renamed[KeyHash(0, key)] = true
+	}
+}
+
+// MayBeRenamed reports whether one of the keys may hold segments that belong to
+// another name by now. No command of ours may meet it before it is reconciled.
+func (u *Untidy) MayBeRenamed(keys [][]byte) bool {
+	return u.renamed != nil && slices.ContainsFunc(keys, func(key []byte) bool { return u.renamed[KeyHash(0, key)] })
 }
 
 // noteOverwrites tidies after commands such as SET, for known filters only.

@@ -48,6 +48,15 @@ func (c *Caller) transfer(cmd *Command) *Step {
 		step.Fence = BeforeAll // the command may have to be sent again as it is
 	}
 	queued := c.Queued
+	if queued {
+		// Redis refuses a script only when it runs. The same command on one key
+		// twice does nothing, and is refused when queued, which aborts the rest.
+		idle := passthrough.Command(cmd.Key(), cmd.Args[0], cmd.Key(), cmd.Key())
+		if cmd.Spec.Name == "move" {
+			idle = passthrough.Command(cmd.Key(), cmd.Args[0], cmd.Key(), []byte("-1"))
+		}
+		step.Requests = append(step.Requests, idle)
+	}
 	step.Finish = func(c *Caller, answered []passthrough.Request) resp.Value {
 		o := c.open(&answered[0])
 		if o.unsettled {
@@ -74,7 +83,7 @@ func (c *Caller) transferUnscripted(cmd *Command) *Step {
 	if c.leavesDatabase(cmd) {
 		return Answer(errNeedsScripting)
 	}
-	c.Untidy.add(c, cmd.Keys)
+	c.Untidy.addRenamed(c, cmd.Keys)
 	return nil
 }
 
@@ -113,4 +122,40 @@ func (c *Caller) BehindFilter(cmd *Command) *Step {
 func (c *Caller) keyCommandRequest(cmd *Command, declared [][]byte) passthrough.Request {
 	args := append([][]byte{number(len(cmd.Keys))}, cmd.Args[:min(len(cmd.Args), maxFilterArgs)]...)
 	return c.call(keyCommandScript, writing, c.defaults(), declared, args...)
+}
+
+// opaqueScript translates a function, or a script whose text the proxy has not
+// seen, which may rename a filter among its keys. Until the segments follow,
+// an add under the old name would destroy them, so for a known filter the
+// reconcile shares a transaction with it.
+func (c *Caller) opaqueScript(cmd *Command) *Step {
+	if cmd.Spec.ReadOnly || len(cmd.Keys) < 2 {
+		return c.plainScript(cmd, true)
+	}
+	keys := slices.Clone(cmd.Keys)
+	if len(keys) > unitKeys || !slices.ContainsFunc(keys, c.HasSeen) || !c.mayScript(cmd.Key()) {
+		c.Untidy.addRenamed(c, keys)
+		return c.plainScript(cmd, false)
+	}
+	call, reconcile := scriptRequest(cmd), c.reconcileRequest(keys)
+	for _, key := range keys {
+		c.Remember(key)
+	}
+	if c.Queued {
+		return &Step{Requests: []passthrough.Request{call, reconcile}, Finish: FirstReply}
+	}
+	wire := reconcile.AppendTo(append(resp.Encode("MULTI"), call.Wire...), c.Topology, true)
+	both := passthrough.Request{Wire: resp.AppendCommand(wire, "EXEC"), Extra: 3, Key: call.Key, Write: true}
+	return &Step{Requests: []passthrough.Request{both}, Fence: BeforeAll, Finish: func(c *Caller, answered []passthrough.Request) resp.Value {
+		replies := answered[0].Reply.All()
+		if results := replies[3].Elements(); len(results) == 2 {
+			c.reconciled(keys, &passthrough.Request{Reply: results[1], Key: call.Key})
+			return results[0]
+		} else if replies[0].IsError() || replies[1].IsError() {
+			return replies[1] // it was refused, or MULTI was and it ran
+		}
+		reply := c.Link.Ask(call) // the reconcile was refused, and nothing ran
+		c.reconcile([][][]byte{keys})
+		return reply
+	}}
 }

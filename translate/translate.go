@@ -148,7 +148,7 @@ func (c *Caller) Translate(cmd *Command) *Step {
 	case command.EvalSHA:
 		return c.evalSHA(cmd)
 	case command.Call:
-		return c.plainScript(cmd, true)
+		return c.opaqueScript(cmd)
 	case command.ScriptLoad:
 		return c.scriptLoad(cmd)
 	case command.ScriptExists:

@@ -28,7 +28,7 @@ end
 -- the reply. With `hashes` it then adds those items, if the mirror can follow
 -- and they fit the last layer.
 function sync(key, version, sequence, from, length, hashes)
-  local filter = open_to_read(key)
+  local filter = (hashes and open_to_write or open_to_read)(key)
   if not filter then
     return 0
   elseif hashes then
@@ -43,7 +43,7 @@ function sync(key, version, sequence, from, length, hashes)
   end
   local bits = read_bytes(filter, from, math.min(length, filter.bytes - from))
   local last = filter.layers[#filter.layers]
-  if hashes and added and filter.home == key and last.items + #hashes / 16 <= last.capacity then
+  if hashes and added and last.items + #hashes / 16 <= last.capacity then
     apply_items(filter, string.rep(ADD, #hashes / 16), hashes, true)
     applied = 1
   end

@@ -33,12 +33,13 @@ function shim(watched, load_intercept, returning)
     redis.setresp(version)
     resp = tonumber(version)
   end
-  function own.pcall(name, ...)
-    if type(name) ~= 'string' or not concerns_filter(watched, string.lower(name), ...) then
-      return redis.pcall(name, ...)
+  function own.pcall(...)
+    local name = ...
+    if type(name) ~= 'string' or not concerns_filter(watched, string.lower(name), select(2, ...)) then
+      return redis.pcall(...)
     end
     handle = handle or load_intercept()
-    return handle(packed_context, journal, resp, string.lower(name), ...)
+    return handle(packed_context, journal, resp, string.lower(name), select(2, ...))
   end
   local answer = own.pcall
   function own.call(...)
