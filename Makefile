@@ -38,7 +38,9 @@ ifeq ($(REDIS_SERVER),redis-server)
 endif
 
 # -count=1: Go's cache knows neither the server's version nor the daemon that e2e tests build.
+# On Linux, Go links the race detector with the C compiler.
 test: redis
+	@scripts/need.sh cc build-essential gcc
 	go test -race -count=1 -timeout 20m $(TEST_FLAGS) ./...
 
 test-clients: redis
