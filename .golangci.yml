@@ -26,6 +26,8 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
+    usetesting:
+      os-mkdir-temp: false # t.TempDir can be too long for a unix socket
   exclusions:
     presets:
       - std-error-handling # Close, Flush and printing may go unchecked
