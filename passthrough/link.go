@@ -118,6 +118,15 @@ func (l *Link) Call(requests ...Request) []Request {
 	return requests
 }
 
+// CallOn is Call on the private connection to one node, with no second try.
+func (l *Link) CallOn(node string, requests ...Request) []Request {
+	for i := range requests {
+		requests[i].Node, requests[i].Followed = node, true
+	}
+	l.do(&Batch{Requests: requests, Private: true}, afterAll-len(requests))
+	return requests
+}
+
 // AskPrivately runs one request on a private connection.
 func (l *Link) AskPrivately(r Request) Request {
 	b := Batch{Requests: []Request{r}, Private: true}

@@ -171,7 +171,8 @@ func (s *session) matching(filters [][]byte) []*session {
 	return slices.DeleteFunc(s.clients(), func(other *session) bool {
 		d := other.identity.read()
 		for i := 0; i+1 < len(filters); i += 2 {
-			value, passes := string(filters[i+1]), false
+			var passes bool
+			value := string(filters[i+1])
 			switch strings.ToLower(string(filters[i])) {
 			case "id":
 				passes = slices.ContainsFunc(filters[i+1:], func(id []byte) bool { return string(id) == strconv.FormatInt(other.id, 10) })

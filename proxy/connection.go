@@ -50,7 +50,7 @@ func (c *connection) trusted() bool {
 func (c *connection) interruptRead() { _ = c.SetReadDeadline(time.Unix(1, 0)) }
 
 // abort closes the socket at once. Any goroutine may call it.
-func (c *connection) abort() { _ = c.outbox.Conn.Close() }
+func (c *connection) abort() { _ = c.outbox.Close() }
 
 // closeGently sends what is pending first. With unread input, closing would
 // reset the connection and could destroy the last reply, so linger discards some.

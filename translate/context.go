@@ -22,7 +22,7 @@ type contextFlags uint8
 const (
 	nonScaling contextFlags = 1 << iota
 	noCreate
-	mayDefer // nothing depends on this call, so it may ask for space and be sent again
+	mayDefer // nothing depends on this call, so it may leave work to the proxy
 	labelled // BF.INFO names even a single field
 	noSpace  // the backend has just run out of room (this one stays in Go)
 )

@@ -32,6 +32,14 @@ func (c *Caller) filterCommand(cmd *Command) *Step {
 			step.Fence = BeforeAll
 		}
 		step.Requests = append(step.Requests, c.call(buildScript, writing, p, withSegments(key), args...))
+	case cmd.Spec.Name == "bf.loadchunk" && len(args[3]) >= 4*bulkBytes && !c.Queued:
+		step.Requests, step.Fence = []passthrough.Request{}, BeforeAll
+		step.Finish = func(c *Caller, _ []passthrough.Request) resp.Value {
+			if reply := c.loadInBulk(args); reply != nil {
+				return reply
+			}
+			return lastOrFirstError(c, c.Link.Call(c.chunkRequests(args)...))
+		}
 	case !cmd.Spec.ReadOnly:
 		if header, err := bloom.ParseHeader(args[3]); err == nil && header.Bytes() > segmentBytes {
 			step.Fence = BeforeAll
@@ -40,6 +48,8 @@ func (c *Caller) filterCommand(cmd *Command) *Step {
 	default:
 		if cmd.Spec.Name == "bf.info" && c.protocol() == resp.RESP3 {
 			p.flags, step.Finish = labelled, resultAsMap
+		} else if cmd.Spec.Name == "bf.scandump" && !c.Queued {
+			p.flags, step.Finish, step.Fence = mayDefer, scanDump(args), BeforeWrites
 		}
 		step.Requests = append(step.Requests, c.call(describeScript, reading, p, withSegments(key), args...))
 	}

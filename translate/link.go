@@ -45,7 +45,7 @@ func luaConstants() map[string]string {
 		}
 	}
 	for name, n := range map[string]int{
-		"STAMP_BYTES": stampBytes, "SEGMENT_BYTES": segmentBytes, "LOG_SLOTS": logSlots,
+		"STAMP_BYTES": stampBytes, "SEGMENT_BYTES": segmentBytes, "LOG_SLOTS": logSlots, "BULK_BYTES": bulkBytes,
 		"SMALL_FILTER_BYTES": SmallFilterBytes, "EXPIRY_GRACE": expiryGraceMs, "SCRATCH_SEGMENT": scratchSegment,
 		"NO_ROUNDING": bloom.NoRounding, "WIDE": bloom.Wide, "NON_SCALING": bloom.NonScaling,
 		"MAX_CAPACITY": maxCapacity, "MAX_EXPANSION": maxExpansion,

@@ -119,18 +119,14 @@ func (c *Caller) TransactionRequest(wire, key []byte, change Change, t *passthro
 	wire = record.AppendTo(resp.AppendCommand(wire, "MULTI"), t, true)
 	commands := 2
 	dense := len(change.Bits) <= min(denseGap*len(change.Flipped), 2*chunkPiece)
-	for from := 0; from < len(change.Bits); {
-		n, offset := (change.Start+from)/segmentBytes, (change.Start+from)%segmentBytes
-		name, to := SegmentName(key, n), min(len(change.Bits), from+segmentBytes-offset)
+	for _, s := range spansOf(key, change.Start, len(change.Bits)) {
+		added := 1
 		if dense {
-			wire = resp.AppendCommand(wire, []byte("SETRANGE"), name, number(stampBytes+offset), change.Bits[from:to])
-			commands++
+			wire = resp.AppendCommand(wire, []byte("SETRANGE"), s.name, number(s.offset), change.Bits[s.from:s.to])
 		} else {
-			var added int
-			wire, added = appendBitfields(wire, name, change.Flipped, uint64(from)*8, uint64(to)*8, uint64(stampBytes+offset)*8)
-			commands += added
+			wire, added = appendBitfields(wire, s.name, change.Flipped, uint64(s.from)*8, uint64(s.to)*8, uint64(s.offset)*8)
 		}
-		from = to
+		commands += added
 	}
 	return passthrough.Request{Wire: resp.AppendCommand(wire, "EXEC"), Extra: commands, Key: key}
 }
@@ -165,18 +161,9 @@ func appendBitfields(wire, name []byte, bits []uint64, from, to, offset uint64) 
 // ReadTransaction reads an answered TransactionRequest. It returns the new
 // position if the change was made, and an error reply if nobody knows whether.
 func (t *Translator) ReadTransaction(r *passthrough.Request) (_ Position, committed bool, failure resp.Value) {
-	replies := r.Reply.All()
-	last := replies[len(replies)-1]
-	results := last.Elements()
-	if r.Lost && !r.Unsent {
-		return Position{}, false, last
-	} else if len(results) == 0 {
-		return Position{}, false, nil
-	}
-	for _, result := range results {
-		if result.IsError() {
-			return Position{}, false, asCommandError(result)
-		}
+	results, failure := transactionResults(r)
+	if results == nil {
+		return Position{}, false, failure
 	}
 	position := t.open(&passthrough.Request{Reply: results[0]}).result.Elements()
 	return Position{position[0].Text(), position[1].Int()}, true, nil

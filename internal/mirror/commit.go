@@ -153,15 +153,16 @@ func (m *Mirror) commitByTransaction() {
 	}
 	key := []byte(m.key)
 	topology, _ := m.set.backend.Topology() // known, since the filter was loaded
+	var sent []passthrough.Request
 	var committed bool
 	var failure resp.Value
 	m.changing(func(r *replica) bool {
 		m.decide(r)
 		transaction := m.caller.TransactionRequest(m.wire[:0], key, m.change, topology)
 		m.wire = transaction.Wire
-		m.sendWatched(transaction, translate.WatchRequest(key, r.bytes), translate.VersionRequest(key))
+		sent = m.watcher.CallOn(m.watchedNode, transaction, translate.WatchRequest(key, r.bytes), translate.VersionRequest(key))
 		var position translate.Position
-		if position, committed, failure = m.caller.ReadTransaction(&m.batch.Requests[0]); committed {
+		if position, committed, failure = m.caller.ReadTransaction(&sent[0]); committed {
 			r.Position = position
 		} else {
 			r.undo(&m.change)
@@ -172,7 +173,7 @@ func (m *Mirror) commitByTransaction() {
 	case committed:
 		m.conclude(current, answered)
 		m.watchedAt, m.backedOff = translate.Position{}, m.backedOff/2
-		if !m.batch.Requests[1].Reply.IsError() && m.batch.Requests[2].Reply.Text() == m.replica.Version {
+		if !sent[1].Reply.IsError() && sent[2].Reply.Text() == m.replica.Version {
 			m.watchedAt = m.replica.Position
 		}
 	case failure != nil:
@@ -192,11 +193,10 @@ func (m *Mirror) arm() {
 	topology, _ := m.set.backend.Topology()
 	m.watchedNode = topology.Owner(topology.SlotOf(key))
 	bytes := m.replica.bytes
-	// An empty transaction clears an earlier WATCH, and shows that transactions are allowed.
-	empty := passthrough.Request{Wire: resp.AppendCommand(resp.Encode("MULTI"), "EXEC"), Extra: 1}
-	m.sendWatched(empty, translate.WatchRequest(key, bytes), m.caller.CommitRequest(key, m.replica.Position, nil))
-	s, failure := m.caller.ReadSync(&m.batch.Requests[2])
-	if failure != nil || slices.ContainsFunc(m.batch.Requests[0].Reply.All(), resp.Value.IsError) || m.batch.Requests[1].Reply.IsError() {
+	sent := m.watcher.CallOn(m.watchedNode,
+		translate.EmptyTransaction(), translate.WatchRequest(key, bytes), m.caller.CommitRequest(key, m.replica.Position, nil))
+	s, failure := m.caller.ReadSync(&sent[2])
+	if failure != nil || slices.ContainsFunc(sent[0].Reply.All(), resp.Value.IsError) || sent[1].Reply.IsError() {
 		m.backOff()
 	} else if m.catchUp(s) {
 		if m.conclude(current, stays); m.replica.bytes == bytes {
@@ -205,17 +205,6 @@ func (m *Mirror) arm() {
 			m.watchedAt = m.replica.Position
 		}
 	}
-}
-
-// sendWatched runs requests on the watching connection, with no second try.
-func (m *Mirror) sendWatched(requests ...passthrough.Request) {
-	m.batch.Reset()
-	m.batch.Private = true
-	for _, r := range requests {
-		r.Node, r.Followed = m.watchedNode, true
-		m.batch.Add(r)
-	}
-	m.watcher.Do(&m.batch)
 }
 
 func (m *Mirror) disarm() {

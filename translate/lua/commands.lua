@@ -89,6 +89,9 @@ function bf_scandump(key, args)
     return {1, filter.header}
   end
   local length = math.min(room_at(filter, cursor - 1) or 0, 2 ^ 24)
+  if context.may_defer and length >= BULK_BYTES and filter.home == key then
+    return {cursor + length, length, filter.stamp}
+  end
   return {length > 0 and cursor + length or 0, read_bytes(filter, cursor - 1, length)}
 end
 
@@ -138,7 +141,8 @@ function bitwise_or(key, a, b)
 end
 
 -- BF.LOADCHUNK, and BFPROXY.MERGE with `merging`. The proxy sends a large chunk
--- in pieces, each followed by the whole chunk's length and its own offset.
+-- in pieces, each followed by the whole chunk's length and its own offset. An
+-- offset below 0 only asks whether the chunk would be taken.
 function bf_loadchunk(key, args, merging)
   local cursor, data = parse_integer(args[3]), args[4]
   local length, offset = tonumber(args[5]) or #data, tonumber(args[6]) or 0
@@ -167,6 +171,8 @@ function bf_loadchunk(key, args, merging)
     return {err = 'ERR invalid offset - no link found'}
   elseif length > room then
     return {err = 'ERR invalid chunk - Too big for current filter'}
+  elseif offset < 0 then
+    return {ok = 'OK'}
   end
   local old = merging and read_bytes(filter, position + offset, #data)
   if old and old ~= data then
