@@ -244,10 +244,10 @@ func TestMigrateConflicts(t *testing.T) {
 	}
 }
 
-// stalledMigration starts to move a filter of two chunks, and stops the link to the target during the first.
+// stalledMigration starts to move largeSource's filter, and stops the link to the target during its second layer.
 func stalledMigration(t *testing.T, source stack, link *harness.Link, flags ...string) *subcommand {
 	t.Helper()
-	link.SetDelay(40 * time.Millisecond) // the first chunk takes four round trips, and the stall must land before its end
+	link.SetDelay(100 * time.Millisecond) // the stall must land within the few round trips that remain
 	before := link.Sent()
 	run := migrate(t, urlAsBackend(source), link.URL(), flags...)
 	harness.Eventually(t, "bits to flow", func() bool { return link.Sent() > before+1<<20 })
@@ -256,11 +256,12 @@ func stalledMigration(t *testing.T, source stack, link *harness.Link, flags ...s
 	return run
 }
 
+// largeSource holds a filter whose second layer has 4.7 MB.
 func largeSource(t *testing.T) (stack, *harness.Client) {
 	t.Helper()
 	source := proxyOn(t, oneServer(t))
 	c := source.Dial(t)
-	c.Must("BF.RESERVE", "large", "0.01", "13000000")
+	c.Must("BF.RESERVE", "large", "0.01", "100", "EXPANSION", "30000")
 	c.Must(withNumbers("BF.MADD large", 1, 1000)...)
 	return source, c
 }
@@ -332,10 +333,10 @@ func TestMigrateKeepsConcurrentAdds(t *testing.T) {
 		link := harness.StartLink(t, test.addr)
 		target.flush()
 		if test.exists {
-			to.Must("BF.RESERVE", "large", "0.01", "13000000")
+			to.Must("BF.RESERVE", "large", "0.01", "100", "EXPANSION", "30000")
 		}
 		run := stalledMigration(t, source, link, "--on-conflict", "merge")
-		to.Must(withNumbers("BF.INSERT large CAPACITY 13000000 ITEMS", 1001, 2000)...)
+		to.Must(withNumbers("BF.INSERT large CAPACITY 100 EXPANSION 30000 ITEMS", 1001, 2000)...)
 		link.Resume()
 		run.expect(0, test.kind, "1 merged")
 		expectNumbers(t, to, "large", 1, 2000)
@@ -345,7 +346,11 @@ func TestMigrateKeepsConcurrentAdds(t *testing.T) {
 
 func TestMigrateMergesLayers(t *testing.T) {
 	t.Parallel()
-	source, target := proxyOn(t, oneServer(t)), proxyOn(t, oneServer(t))
+	onBothTopologies(t, testMergingLayers)
+}
+
+func testMergingLayers(t *testing.T, nodes []*harness.Redis) {
+	source, target := proxyOn(t, oneServer(t)), proxyOn(t, nodes)
 	from, to := source.Dial(t), target.Dial(t)
 	from.Must(withNumbers("BF.MADD more", 1, 1000)...)
 	from.Must(withNumbers("BF.MADD fewer", 1, 50)...)
@@ -399,7 +404,7 @@ func TestMigrateWithLeastRights(t *testing.T) {
 func TestMigrateReportsWhatStopsIt(t *testing.T) {
 	t.Parallel()
 	source, _ := largeSource(t)
-	from, full := urlAsBackend(source), proxyOn(t, oneServer(t, "--maxmemory", "8mb"))
+	from, full := urlAsBackend(source), proxyOn(t, oneServer(t, "--maxmemory", "3mb"))
 	migrate(t, from, "").expect(1, "--to is required")
 	migrate(t, from, from).expect(1, "same database")
 	migrate(t, from, full.URL(), "--on-conflict=overwrite").expect(1, "stop skip replace merge")

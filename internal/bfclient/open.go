@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/redis/rueidis"
 
@@ -132,8 +133,8 @@ func connect(name string, cfg *config.Config, e *endpoint.Endpoint, single bool)
 	if single && e.SentinelMaster == "" {
 		seeds = slices.Collect(slices.Chunk(e.Addrs, 1))
 	}
-	// Twice the proxy's own limit, so that its error comes first and says more.
-	timeout := 2 * cfg.BackendTimeout
+	// Just past the proxy's own limit, so that its error comes first and says more.
+	timeout := cfg.BackendTimeout + time.Second
 	login, sentinel := e.Login(), e.SentinelLogin()
 	var problems []error
 	for _, addrs := range seeds {

@@ -56,4 +56,9 @@ func (f *Filter) lifetime() string {
 	return (time.Duration(*f.TTL) * time.Second).String()
 }
 
-func percent(share float64) string { return fmt.Sprintf("%.3g%%", 100*share) }
+func percent(share float64) string {
+	if share < 1e-12 {
+		return "0%"
+	}
+	return fmt.Sprintf("%.3g%%", 100*share)
+}
