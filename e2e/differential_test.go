@@ -33,7 +33,7 @@ var commandFamilies = []twinCase{
 		GET ""
 		MSET a 1 b 2 c 3 a 4
 		MGET c none a b a
-		MSET a 1 b
+		MSET {t}a 1 {t}b
 		MSETNX {t}x 1 {t}y 2
 		GET
 		SET a 1 FUTURE-OPTION`},

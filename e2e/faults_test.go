@@ -11,6 +11,14 @@ import (
 	"bfproxy/e2e/harness"
 )
 
+// isRefusal reports whether a read ended in an error reply or a closed connection, and not in silence.
+func isRefusal(reply harness.Reply, err error) bool {
+	if err != nil {
+		return !errors.Is(err, os.ErrDeadlineExceeded)
+	}
+	return reply.IsError()
+}
+
 // expectRefusals checks that each kind of command ends in an error or a closed connection.
 func expectRefusals(t *testing.T, s stack) {
 	t.Helper()
@@ -22,7 +30,7 @@ func expectRefusals(t *testing.T, s stack) {
 		clients = append(clients, c)
 	}
 	for i, c := range clients {
-		if reply, err := c.TryReceive(); errors.Is(err, os.ErrDeadlineExceeded) || err == nil && !reply.IsError() {
+		if reply, err := c.TryReceive(); !isRefusal(reply, err) {
 			t.Errorf("%s: got %q, %v", requests[i], reply, err)
 		}
 	}
@@ -129,7 +137,7 @@ func TestWriteWithUnknownOutcomeIsNotSentAgain(t *testing.T) {
 		for i := 0; i < len(request) && err == nil; i++ {
 			last, err = c.TryReceive()
 		}
-		if errors.Is(err, os.ErrDeadlineExceeded) || err == nil && !last.IsError() {
+		if !isRefusal(last, err) {
 			t.Errorf("%s: got %q, %v", name, last, err)
 		}
 		s.awaitService(t)

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 
 	"bfproxy/e2e/harness"
@@ -37,9 +38,9 @@ func TestFilterLargerThanAString(t *testing.T) {
 
 	dumped := 0
 	for cursor := "0"; ; {
-		reply := c.Must("BF.SCANDUMP", "big", cursor).Items()
-		chunk := reply[1].Text()
-		if cursor = reply[0].Text(); cursor == "0" {
+		lines := strings.SplitN(string(c.Must("BF.SCANDUMP", "big", cursor)), "\r\n", 4) // Items would copy the chunk.
+		chunk := strings.TrimSuffix(lines[3], "\r\n")
+		if cursor = lines[1][1:]; cursor == "0" {
 			break
 		}
 		if len(chunk) > 16<<20 {

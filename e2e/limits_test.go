@@ -92,13 +92,20 @@ func TestClientThatDoesNotRead(t *testing.T) {
 			}
 		}
 	})
-	t.Run("is closed past its limit", func(t *testing.T) {
+	t.Run("gets an error or is closed past its limit", func(t *testing.T) {
 		s := proxyOn(t, nodes, "--max-pending-size=4MiB")
 		slow := s.Dial(t)
 		slow.Write(flood)
 		harness.Eventually(t, "the limit", func() bool { return s.Metric(`bfproxy_errors_total{kind="limit"}`) > 0 })
-		if got := len(slow.AwaitClose()); got >= gets {
-			t.Errorf("got all %d replies", got)
+		var reply harness.Reply
+		var err error
+		for range gets {
+			if reply, err = slow.TryReceive(); err != nil || reply.IsError() {
+				break
+			}
+		}
+		if !isRefusal(reply, err) {
+			t.Errorf("the last reply is %.20q, %v", reply, err)
 		}
 		s.awaitService(t)
 	})

@@ -40,10 +40,7 @@ func (s historyState) step(op historyOperation) (historyState, harness.Reply) {
 	case op.name == "BF.EXISTS":
 		reply = yesNo(f.items&bit != 0)
 	case op.name == "BF.MEXISTS":
-		reply = answerEach(withNumbers("", 0, historyItems-1), func(item string) bool {
-			n, _ := strconv.Atoi(item)
-			return f.items>>n&1 == 1
-		})
+		reply = harness.Int(int(f.items))
 	case op.name == "BF.ADD":
 		reply, *f = yesNo(f.items&bit == 0), historyFilter{true, f.items | bit}
 	case op.name == "DEL":
@@ -60,6 +57,18 @@ func (s historyState) step(op historyOperation) (historyState, harness.Reply) {
 		f.items = loadedItems
 	}
 	return s, reply
+}
+
+// packAnswers turns BF.MEXISTS's reply into one bit an item, which is quick to check.
+func packAnswers(reply harness.Reply) harness.Reply {
+	answers, items := reply.Items(), 0
+	if len(answers) != historyItems {
+		return reply
+	}
+	for i, answer := range answers {
+		items |= answer.Int() << i
+	}
+	return harness.Int(items)
 }
 
 var historyModel = porcupine.Model{
@@ -122,7 +131,7 @@ func TestTwoProxiesAreLinearizable(t *testing.T) {
 					t.Errorf("%s: %v", op.name, err)
 					return
 				}
-				history[id*operations+i] = porcupine.Operation{ClientId: id, Input: op, Call: call, Output: reply, Return: clock.Add(1)}
+				history[id*operations+i] = porcupine.Operation{ClientId: id, Input: op, Call: call, Return: clock.Add(1), Output: packAnswers(reply)}
 			}
 		})
 	}

@@ -120,7 +120,7 @@ func TestDeletedUserIsShutOut(t *testing.T) {
 	// Redis closes her connection. Above all she must not go on as the default user.
 	harness.Eventually(t, "the connection to close", func() bool {
 		reply, err := talk.client("").Try("BF.EXISTS", "f", "a")
-		if err == nil && !reply.IsError() {
+		if !isRefusal(reply, err) {
 			t.Fatalf("a deleted user got %q", reply)
 		}
 		return err != nil

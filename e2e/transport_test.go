@@ -35,7 +35,7 @@ func TestTLSToTheBackend(t *testing.T) {
 		"wrong CA":       append(named.BackendFlags(), "--backend-server-name=redis.test", "--backend-ca-file", certs.CAFile),
 		"no certificate": {"--backend-server-name=redis.test", "--backend-ca-file", named.CAFile},
 	} {
-		if reply, err := proxyOn(t, nodes, flags...).Dial(t).Try("BF.EXISTS", "f", "a"); err == nil && !reply.IsError() {
+		if reply, err := proxyOn(t, nodes, flags...).Dial(t).Try("BF.EXISTS", "f", "a"); !isRefusal(reply, err) {
 			t.Errorf("%s: got %q", name, reply)
 		}
 	}
@@ -76,7 +76,7 @@ func TestTLSFromClients(t *testing.T) {
 			t.Errorf("%s: served is %v", name, got)
 		}
 	}
-	if reply, err := open.Dial(t).Try("PING"); err == nil && !reply.IsError() {
+	if reply, err := open.Dial(t).Try("PING"); !isRefusal(reply, err) {
 		t.Errorf("a client without TLS got %q", reply)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -57,7 +58,7 @@ func Encode(commands ...[]string) (b []byte) {
 		b = append(strconv.AppendInt(append(b, '*'), int64(len(args)), 10), "\r\n"...)
 		for _, arg := range args {
 			b = append(strconv.AppendInt(append(b, '$'), int64(len(arg)), 10), "\r\n"...)
-			b = append(append(b, arg...), "\r\n"...)
+			b = append(append(slices.Grow(b, len(arg)+2), arg...), "\r\n"...)
 		}
 	}
 	return b
