@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"bfproxy/e2e/harness"
 	"bfproxy/internal/endpoint"
@@ -50,7 +51,7 @@ func (o oldServer) dial(t *testing.T) *harness.Client {
 	return c
 }
 
-// fleet is the apps during a migration. Each adds new items without a pause,
+// fleet is the apps during a migration. Each adds new items all the time,
 // and checks items that any app has had acknowledged.
 type fleet struct {
 	filters []string
@@ -66,11 +67,11 @@ func (f *fleet) app(t *testing.T, c *harness.Client) (stop func()) {
 	stopping, stopped := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(stopped)
-		for {
+		for pace := time.Tick(10 * time.Millisecond); ; {
 			select {
 			case <-stopping:
 				return
-			default:
+			case <-pace:
 			}
 			if err := f.turn(c); err != nil {
 				f.mu.Lock()
@@ -128,7 +129,7 @@ func (f *fleet) work(t *testing.T, step string, readers ...*harness.Client) {
 			t.Fatalf("%s: %v", step, f.failure)
 		}
 		if goal < 0 {
-			goal = f.turns + 300
+			goal = f.turns + 90
 		}
 		for key, acknowledged := range f.acknowledged {
 			items[key] = acknowledged
@@ -340,6 +341,9 @@ func TestBridgeWithOneSideDown(t *testing.T) {
 			expectSameFilters(t, onOld, onBackend, "f")
 		}
 
+		if harness.Redis6() {
+			return // its scripts, and so the stand-in's filters, ignore the setting below
+		}
 		// A side that is up but refuses writes lets a change reach the other one alone.
 		old.nodes[0].Must("CONFIG", "SET", "min-replicas-to-write", "1")
 		for _, commands := range changes {

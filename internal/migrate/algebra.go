@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"encoding/binary"
 	"slices"
 
 	"bfproxy/internal/bloom"
@@ -43,6 +44,11 @@ func union(a, b bloom.Header) bloom.Header {
 
 // covers reports whether held has every bit of wanted, which is as long.
 func covers(held, wanted []byte) bool {
+	for ; len(wanted) >= 8; held, wanted = held[8:], wanted[8:] {
+		if binary.NativeEndian.Uint64(wanted)&^binary.NativeEndian.Uint64(held) != 0 {
+			return false
+		}
+	}
 	for i, b := range wanted {
 		if b&^held[i] != 0 {
 			return false

@@ -2,6 +2,7 @@ package migrate
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strconv"
 
@@ -11,6 +12,8 @@ import (
 
 // smallFilter is the size up to which a filter can go in one command.
 const smallFilter = 1 << 20
+
+var errNotRestored = errors.New("RESTORE failed")
 
 // create copies the filter to a key that must still be free.
 func (m *move) create(ctx context.Context) error {
@@ -23,15 +26,22 @@ func (m *move) create(ctx context.Context) error {
 
 func (m *move) replace(ctx context.Context) error { return m.copy(ctx, true) }
 
+// copy prefers RESTORE, since staging costs bfproxy's backend several times as
+// much. But RESTORE counts as dangerous, and not every login may use it.
 func (m *move) copy(ctx context.Context, overwrite bool) error {
-	// Staging costs bfproxy's backend several times as much as RESTORE, which not every login may use.
-	if m.header.Bytes() <= smallFilter && m.to.Kind != bfclient.Module && !m.restoreDenied.Load() {
-		err := m.restore(ctx, overwrite)
-		if !bfclient.RefusedWith(err, "NOPERM") && !bfclient.RefusedWith(err, "unknown command") && !bfclient.RefusedWith(err, "The user executing") {
-			return err
-		}
-		m.restoreDenied.Store(true)
+	if m.header.Bytes() > smallFilter || m.to.Kind == bfclient.Module || m.onlyStagingWorks.Load() {
+		return m.copyStaged(ctx, overwrite)
 	}
+	err := m.restore(ctx, overwrite)
+	if errors.Is(err, errNotRestored) {
+		if err = m.copyStaged(ctx, overwrite); err == nil {
+			m.onlyStagingWorks.Store(true)
+		}
+	}
+	return err
+}
+
+func (m *move) copyStaged(ctx context.Context, overwrite bool) error {
 	return m.stage(ctx, m.header, func(s *staging) error {
 		load := func(chunk bfclient.Chunk) error { return s.load(ctx, chunk) }
 		if err := m.readSnapshot(ctx, load, func(bfclient.Chunk) error { return s.keepAlive(ctx) }); err != nil {
@@ -78,7 +88,7 @@ func (m *move) restore(ctx context.Context, overwrite bool) error {
 	if _, err := m.to.Do(ctx, command); bfclient.RefusedWith(err, "BUSYKEY") {
 		return errTargetChanged
 	} else if err != nil {
-		return err
+		return errNotRestored
 	}
 	return m.readBack(ctx, m.key, whole)
 }

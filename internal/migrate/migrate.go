@@ -60,7 +60,7 @@ type migration struct {
 	report   *Report
 	memory   *semaphore.Weighted
 
-	restoreDenied atomic.Bool
+	onlyStagingWorks atomic.Bool
 }
 
 // Run migrates the matching filters and records each in the report. An error
