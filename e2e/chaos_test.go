@@ -36,7 +36,7 @@ type chaosLoad struct {
 func startChaos(t *testing.T, url string, faults func(*chaosLoad)) {
 	l := &chaosLoad{t: t, acknowledged: map[string][]string{}}
 	for i, path := range []string{mirrorEager, mirrorOff} {
-		l.proxies[i] = proxyVia(t, url, nil, path, "--backend-timeout=2s", "--pprof")
+		l.proxies[i] = proxyVia(t, url, nil, path, "--backend-timeout=2s", "--pprof", "--bf-initial-size=50000")
 	}
 	l.during(func() {})
 	survivor := l.proxies[0]

@@ -15,11 +15,21 @@ func TestConcurrentAddsOnTwoProxies(t *testing.T) {
 	t.Parallel()
 	const items, clients, batch = 2000, 12, 10
 	nodes := oneServer(t)
-	for name, paths := range map[string][2]string{
-		"off": {mirrorOff, mirrorOff}, "eager": {mirrorEager, mirrorEager}, "mixed": {mirrorOff, mirrorEager},
+	for name, tc := range map[string]struct {
+		paths     [2]string
+		expansion string
+		layers    int
+	}{
+		"off":    {[2]string{mirrorOff, mirrorOff}, "2", 5},
+		"eager":  {[2]string{mirrorEager, mirrorEager}, "2", 5},
+		"mixed":  {[2]string{mirrorOff, mirrorEager}, "2", 5},
+		"logged": {[2]string{mirrorEager, mirrorEager}, "1000", 2}, // large enough for a log of additions
 	} {
 		t.Run(name, func(t *testing.T) {
-			proxies := [2]stack{proxyOn(t, nodes, paths[0]), proxyOn(t, nodes, paths[1])}
+			var proxies [2]stack
+			for i, path := range tc.paths {
+				proxies[i] = proxyOn(t, nodes, path, "--bf-expansion-factor", tc.expansion)
+			}
 			var timesNew [items]atomic.Int32
 			var group sync.WaitGroup
 			for id := range clients {
@@ -65,7 +75,7 @@ func TestConcurrentAddsOnTwoProxies(t *testing.T) {
 			for _, p := range proxies {
 				c := p.Dial(t)
 				c.Expect(harness.Int(total), "BF.CARD", name)
-				c.Expect(harness.Array(harness.Int(5)), "BF.INFO", name, "FILTERS")
+				c.Expect(harness.Array(harness.Int(tc.layers)), "BF.INFO", name, "FILTERS")
 				if found := countYes(c.Must(withNumbers("BF.MEXISTS "+name, 0, items-1)...)); found != items {
 					t.Errorf("%d of %d items are left", found, items)
 				}

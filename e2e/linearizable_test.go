@@ -83,14 +83,24 @@ const saveDatabase = `redis.call('SELECT', 1) redis.call('FLUSHDB') redis.call('
 for _, key in ipairs(redis.call('KEYS', '*')) do redis.call('COPY', key, key, 'DB', 1) end
 return redis.status_reply('OK')`
 
-// "save" and "go back" run behind the proxies, as a failover to a lagging replica would.
+// atBothSizes passes the flag for a filter that mirrors read whole, then for one with a log of additions.
+func atBothSizes(t *testing.T, test func(t *testing.T, size string)) {
+	t.Run("small", func(t *testing.T) { test(t, "--bf-initial-size=5000") })
+	t.Run("logged", func(t *testing.T) { test(t, "--bf-initial-size=50000") })
+}
+
 func TestTwoProxiesAreLinearizable(t *testing.T) {
 	t.Parallel()
-	const clients, operations = 6, 600
+	atBothSizes(t, testLinearizable)
+}
+
+// "save" and "go back" run behind the proxies, as a failover to a lagging replica would.
+func testLinearizable(t *testing.T, size string) {
+	const clients, operations = 6, 500
 	nodes := oneServer(t)
 	var proxies [2]stack
 	for i := range proxies {
-		proxies[i] = proxyOn(t, nodes, mirrorEager, "--bf-initial-size=5000")
+		proxies[i] = proxyOn(t, nodes, mirrorEager, size)
 	}
 	c := proxies[0].Dial(t)
 	c.Must(withNumbers("BF.MADD source", 0, 7)...)
@@ -149,16 +159,18 @@ func TestTwoProxiesAreLinearizable(t *testing.T) {
 	}
 }
 
-// After going back, as many adds as before lead to other bits. A version counter would not notice.
+// After going back, new adds retrace the same counts with other bits. A version counter would not notice.
 func TestMirrorNoticesAnEarlierState(t *testing.T) {
 	t.Parallel()
-	nodes := oneServer(t)
-	mirrored, other := proxyOn(t, nodes, mirrorEager), proxyOn(t, nodes, mirrorOff).talk(t)
-	talk := mirrored.talk(t)
-	other.play("BF.ADD f kept")
-	nodes[0].Must("EVAL", saveDatabase, "0")
-	other.play("BF.ADD f lost")
-	mirrored.warmMirror(t, talk.client(""), "f")
-	other.play("direct SWAPDB 0 1 \n BF.ADD f later")
-	talk.play("BF.MEXISTS f kept lost later => *3 :1 :0 :1 \n BF.ADD f lost => :1")
+	atBothSizes(t, func(t *testing.T, size string) {
+		nodes := oneServer(t)
+		mirrored, other := proxyOn(t, nodes, mirrorEager), proxyOn(t, nodes, mirrorOff, size).talk(t)
+		talk := mirrored.talk(t)
+		other.play("BF.ADD f kept")
+		nodes[0].Must("EVAL", saveDatabase, "0")
+		other.play("BF.ADD f lost")
+		mirrored.warmMirror(t, talk.client(""), "f")
+		other.play("direct SWAPDB 0 1 \n BF.ADD f later \n BF.ADD f last")
+		talk.play("BF.MEXISTS f kept lost later last => *4 :1 :0 :1 :1 \n BF.ADD f lost => :1")
+	})
 }

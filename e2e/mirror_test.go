@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"testing"
 
 	"bfproxy/e2e/harness"
@@ -35,6 +37,57 @@ func TestMirrorsStayWithinTheirBudget(t *testing.T) {
 			if held := s.Metric("bfproxy_mirror_bytes"); held > budget {
 				t.Fatalf("mirrors hold %v bytes", held)
 			}
+		}
+	}
+}
+
+// Each size reaches another way to commit: by script, by one SETRANGE, and by BITFIELD across two segments.
+func TestMirrorWritesTheSameBitsAsTheScriptPath(t *testing.T) {
+	t.Parallel()
+	nodes := oneServer(t)
+	mirrored, scripted := proxyOn(t, nodes, mirrorEager), proxyOn(t, nodes, mirrorOff)
+	a, b := mirrored.Dial(t), scripted.Dial(t)
+	for _, capacity := range []int{1000, 100_000, 30_000_000} {
+		both := func(command string, first, last int) {
+			t.Helper()
+			got, want := a.Do(withNumbers(fmt.Sprintf(command, "a"), first, last)...), b.Do(withNumbers(fmt.Sprintf(command, "b"), first, last)...)
+			if got != want || got.IsError() {
+				t.Fatalf("capacity %d: %s: got %.80q, want %.80q", capacity, command, got, want)
+			}
+		}
+		both("BF.RESERVE %s 0.01", capacity, capacity)
+		for first, size := 1, 1; first < 5000; first, size = first+size/2+1, 3*size {
+			both("BF.MADD %s", first, first+size)
+			for _, key := range []string{"a", "b"} { // The mirror must also follow another proxy's adds.
+				b.Must("BF.ADD", key, fmt.Sprint("other", first))
+			}
+		}
+		for _, cursor := range []int{0, 1, 1 + 1<<24, 1 + 1<<25} {
+			both("BF.SCANDUMP %s", cursor, cursor)
+		}
+		a.Must("DEL", "a", "b")
+	}
+	if stats := nodes[0].Must("INFO", "commandstats"); !stats.Contains("cmdstat_watch:") {
+		t.Error("no commit went by transaction")
+	}
+}
+
+func TestSteadyReadsAndRelayAllocateNothingForEachCommand(t *testing.T) {
+	t.Parallel()
+	const pipeline, rounds = 1000, 30
+	s := proxyOn(t, oneServer(t), mirrorEager)
+	c := s.Dial(t)
+	c.Must("BF.ADD", "f", "a")
+	for _, command := range []string{"BF.EXISTS f a", "SET k v", "GET k", "HGETALL h", "DEL k"} {
+		commands := slices.Repeat([][]string{strings.Fields(command)}, pipeline)
+		c.Pipeline(commands...)
+		before := s.Metric("go_memstats_mallocs_total")
+		for range rounds {
+			c.Pipeline(commands...)
+		}
+		// What is left is for each round: the race detector empties pools at random.
+		if each := (s.Metric("go_memstats_mallocs_total") - before) / (pipeline * rounds); each <= 0 || each > 0.2 {
+			t.Errorf("%s: %.2f allocations a command", command, each)
 		}
 	}
 }
