@@ -169,7 +169,7 @@ func describeNode(ctx context.Context, c rueidis.Client, addr string) (*Topology
 	}
 	major, _, _ := strings.Cut(field("version"), ".")
 	version, _ := strconv.Atoi(major)
-	t := &Topology{ReadOnlyScripts: version >= 7}
+	t := &Topology{Redis7: version >= 7}
 	switch field("mode") {
 	case "sentinel":
 		return nil, fmt.Errorf("%s is a Sentinel: use a redis+sentinel:// URL", addr)

@@ -93,7 +93,7 @@ func (r *Request) appendHead(dst []byte, t *Topology, byText bool) []byte {
 		if byText {
 			name, source = "EVAL_RO", r.Script.Text
 		}
-		if !r.ReadOnly || !t.ReadOnlyScripts {
+		if !r.ReadOnly || !t.Redis7 {
 			name = name[:len(name)-len("_RO")]
 		}
 		dst = resp.AppendArgs(resp.AppendHead(dst, '*', 2+r.ScriptArgs), name, source)

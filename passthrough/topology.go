@@ -12,8 +12,8 @@ type Topology struct {
 	// Primaries are in the order of their lowest slots, which a failover keeps.
 	// The first takes the commands that have no key.
 	Primaries []string
-	// ReadOnlyScripts says that the backend has EVAL_RO.
-	ReadOnlyScripts bool
+	// Redis7 says that the backend is of that release or later, and so has EVAL_RO.
+	Redis7 bool
 
 	owners      *[slot.Count]uint16 // index into Primaries
 	listed      map[string]bool     // every address that the cluster gives for a node

@@ -47,7 +47,7 @@ func (s *session) clusterView(subcommand string) resp.Value {
 	switch subcommand {
 	case "slots":
 		node := []resp.Value{text(host), resp.Integer(port), text(id)}
-		if s.caller.Topology.ReadOnlyScripts { // Redis 7 added the metadata
+		if s.caller.Topology.Redis7 { // Redis 7 added the metadata
 			node = append(node, p.Map())
 		}
 		return resp.Array(resp.Array(first, last, resp.Array(node...)))

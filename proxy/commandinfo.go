@@ -132,7 +132,7 @@ func (s *session) commandInfo(name string) resp.Value {
 		flags = s.words("readonly", "module", "fast")
 	}
 	fields := []resp.Value{text(name), resp.Integer(int64(spec.Arity)), flags, one, one, one, s.words(categories(spec)...)}
-	if s.caller.Topology.ReadOnlyScripts { // Redis 7 added tips, key specifications and subcommands
+	if s.caller.Topology.Redis7 { // Redis 7 added tips, key specifications and subcommands
 		keys := p.Map(text("flags"), s.keyFlags(spec),
 			text("begin_search"), p.Map(text("type"), text("index"), text("spec"), p.Map(text("index"), one)),
 			text("find_keys"), p.Map(text("type"), text("range"), text("spec"), p.Map(text("lastkey"), zero, text("keystep"), one, text("limit"), zero)))

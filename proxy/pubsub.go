@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -68,7 +69,12 @@ func (s *session) refuseWhileSubscribed(cmd *translate.Command) bool {
 	case handling == command.Subscription || handling == command.Reset:
 		return false
 	case handling == command.Items || handling == command.Filter || (s.caller.Topology.Cluster && len(cmd.Keys) > 0):
-		s.reply(resp.Error("ERR Can't execute '" + cmd.Spec.Name + "': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in this context"))
+		kinds := "(P)"
+		if s.caller.Topology.Redis7 {
+			kinds = "(P|S)"
+		}
+		s.reply(resp.Error(fmt.Sprintf("ERR Can't execute '%s': only %sSUBSCRIBE / %[2]sUNSUBSCRIBE / PING / QUIT / RESET are allowed in this context",
+			cmd.Spec.Name, kinds)))
 	default:
 		request := passthrough.Request{Wire: cmd.Wire, Node: s.link.SubscribedNode()}
 		s.round.add(cmd, &translate.Step{Requests: []passthrough.Request{request}, Finish: translate.FirstReply})

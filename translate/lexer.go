@@ -5,11 +5,11 @@ import (
 	"strings"
 )
 
-// token is a word, string or sign in a user's Lua. Comments and spaces give none.
+// token is a word, string or sign in Lua. Comments and spaces give none.
 type token struct {
-	text         string // a string's content, with its escapes as written
-	isString     bool
-	offset, line int
+	text              string // a string's content, with its escapes as written
+	isString          bool
+	offset, end, line int
 }
 
 func (t token) is(text string) bool { return !t.isString && t.text == text }
@@ -49,7 +49,7 @@ func tokenize(source []byte) (tokens []token) {
 				t.text, t.isString, length = content, true, n
 			}
 		}
-		if t.text != "" || t.isString {
+		if t.end = at + length; t.text != "" || t.isString {
 			tokens = append(tokens, t)
 		}
 		at, line = at+length, line+bytes.Count(rest[:length], []byte("\n"))

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"embed"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -77,42 +76,63 @@ func nameList(handlings ...command.Handling) string {
 	return list
 }
 
-// luaLibrary maps each top-level name to its definition, on one line.
-type luaLibrary map[string]string
+// luaLibrary maps each top-level name to its definition.
+type luaLibrary map[string]luaDefinition
 
-var (
-	luaDefinition = regexp.MustCompile(`(?ms)^function (\w+)\(.*?^end$|^(\w+) = [^\n]*`)
-	luaFiller     = regexp.MustCompile(`\n(\s*--[^\n]*\n)*\s*`)
-	luaWord       = regexp.MustCompile(`'[^']*'|[.\w]+`)
-	luaSpace      = regexp.MustCompile(`('[^']*'|"[^"]*")| ?([,=+*/%^<>~]) ?`)
-	luaConstant   = regexp.MustCompile(`'[^']*'|\b[A-Z][A-Z_]+\b`)
-)
+type luaDefinition struct {
+	code  string   // on one line, without comments and needless spaces
+	words []string // those that may name other definitions
+}
 
 func readLua() luaLibrary {
 	arities := ""
 	for name := range strings.FieldsSeq(nameList(command.Items, command.Filter)) {
 		arities += fmt.Sprintf("['%s']=%d,", name, command.Named(name).Arity)
 	}
-	library, constants := luaLibrary{"ARITIES": "ARITIES = {" + arities + "}"}, luaConstants()
+	library, constants := luaLibrary{}, luaConstants()
+	library.define([]byte("ARITIES = {"+arities+"}"), nil)
 	files, _ := luaFiles.ReadDir("lua") // embedded, so present
 	for _, file := range files {
 		source, _ := luaFiles.ReadFile("lua/" + file.Name())
-		for _, match := range luaDefinition.FindAllStringSubmatch(string(source), -1) {
-			line := luaFiller.ReplaceAllString(match[0], " ")
-			line = luaConstant.ReplaceAllStringFunc(line, func(word string) string { return cmp.Or(constants[word], word) })
-			library[match[1]+match[2]] = luaSpace.ReplaceAllString(line, "$1$2")
-		}
+		library.define(source, constants)
 	}
 	return library
+}
+
+// define adds a file's definitions, each of which starts in the first column.
+func (l luaLibrary) define(source []byte, constants map[string]string) {
+	tokens := tokenize(source)
+	for len(tokens) > 0 {
+		name, length := tokens[0].text, len(tokens)
+		if name == "function" {
+			name = tokens[1].text
+		}
+		if next := slices.IndexFunc(tokens[1:], func(t token) bool { return source[t.offset-1] == '\n' && !t.is("end") }); next >= 0 {
+			length = 1 + next
+		}
+		var code []byte
+		var words []string
+		for i, t := range tokens[:length] {
+			text := string(source[t.offset:t.end])
+			if !t.isString && (i == 0 || !tokens[i-1].is(".")) {
+				text, words = cmp.Or(constants[text], text), append(words, text)
+			}
+			if len(code) > 0 && isWordByte(code[len(code)-1]) && (isWordByte(text[0]) || text == "..") {
+				code = append(code, ' ')
+			}
+			code = append(code, text...)
+		}
+		l[name], tokens = luaDefinition{string(code), words}, tokens[length:]
+	}
 }
 
 // link returns the definitions that the names reach, as locals, on one line.
 func (l luaLibrary) link(names ...string) string {
 	var code strings.Builder
 	for i := 0; i < len(names); i++ {
-		code.WriteString(l[names[i]] + " ")
-		for _, word := range luaWord.FindAllString(l[names[i]], -1) {
-			if word, _, _ = strings.Cut(word, "."); l[word] != "" && !slices.Contains(names, word) {
+		code.WriteString(l[names[i]].code + " ")
+		for _, word := range l[names[i]].words {
+			if l[word].code != "" && !slices.Contains(names, word) {
 				names = append(names, word)
 			}
 		}

@@ -18,7 +18,7 @@ func hasKeyCount(cmd *Command) bool {
 
 func (c *Caller) eval(cmd *Command) *Step {
 	script, digest := c.scripts.learn(cmd.Args[1])
-	if !script.wrapping || !hasKeyCount(cmd) || (cmd.Spec.ReadOnly && !c.Topology.ReadOnlyScripts) {
+	if !script.wrapping || !hasKeyCount(cmd) || (cmd.Spec.ReadOnly && !c.Topology.Redis7) {
 		return c.plainScript(cmd, script.tidying)
 	}
 	request, journal := c.wrappedRequest(cmd, script, nil)

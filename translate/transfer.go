@@ -63,7 +63,7 @@ func (c *Caller) transfer(cmd *Command) *Step {
 			c.reconcile([][][]byte{original.Keys})
 		}
 		switch {
-		case !o.failed && !isRefusedInScript(o.result):
+		case !o.result.IsError():
 			c.scripting = allowed
 			return o.result
 		case queued || !isRefusedInScript(o.result):

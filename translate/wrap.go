@@ -97,7 +97,7 @@ func prelude(needs scriptNeeds, commands []string) string {
 		}
 	}
 	library := maps.Clone(lua)
-	library["HANDLERS"] = "function HANDLERS() return {" + handlers + "} end"
+	library.define([]byte("function HANDLERS() return {"+handlers+"} end"), nil)
 	return "local bfproxy_line = 1 local redis = (function() " + lua.link("shim") +
 		"return shim('" + watched + "', function() " + library.link("intercept") + "return intercept end, " +
 		"function() return bfproxy_line end) end)() local server = redis; "
