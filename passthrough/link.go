@@ -27,7 +27,7 @@ type Link struct {
 	pushes   pushes
 	resp3    atomic.Bool // the profile's protocol, for the readers
 	stateful atomic.Bool
-	onLoss   func()
+	listener Listener // nil for the proxy's own links
 }
 
 // NewLink returns a link that has no connection yet.
@@ -37,12 +37,19 @@ func (b *Backend) NewLink(p Profile) *Link {
 	return l
 }
 
-// Listen sets what happens to messages that no command asked for, and when
-// the client must be closed because its state or login is gone. Both run on
-// other goroutines. Call it before the link is used.
-func (l *Link) Listen(onPush func(resp.Value), onLoss func()) {
-	l.pushes.sink, l.onLoss = onPush, onLoss
+// Listener hears what happens on a link's private connections, on their own goroutines.
+type Listener interface {
+	// Push takes a message that no command asked for. It must not block.
+	Push(message resp.Value)
+	// AwaitRoom returns when the client can take more. Until then the messages
+	// stay with Redis, whose own limits for slow subscribers then apply.
+	AwaitRoom()
+	// Lost says that the client must be closed, because its state or login is gone.
+	Lost()
 }
+
+// Listen sets the link's listener. Call it before the link is used.
+func (l *Link) Listen(listener Listener) { l.listener = listener }
 
 // SetStateful says whether private connections hold state that a new one would lack.
 func (l *Link) SetStateful(stateful bool) {
@@ -56,8 +63,8 @@ func (l *Link) SetStateful(stateful bool) {
 }
 
 func (l *Link) noteLoss() {
-	if l.stateful.Load() && l.onLoss != nil {
-		l.onLoss()
+	if l.stateful.Load() && l.listener != nil {
+		l.listener.Lost()
 	}
 }
 
@@ -240,8 +247,8 @@ func (l *Link) connect(addr string, private bool) (c *conn, err error) {
 		// client logged in lives on, as it would without the proxy.
 		l.stranded = true
 		return l.private[addr], nil
-	case l.onLoss != nil:
-		l.onLoss()
+	case l.listener != nil:
+		l.listener.Lost()
 	}
 	return c, err
 }

@@ -81,7 +81,6 @@ const afterAll = math.MaxInt
 // overtook the value it is about would leave a client's cache stale for good.
 type pushes struct {
 	mu      sync.Mutex
-	sink    func(resp.Value)
 	holding bool // a reply has come that the client has not been given yet
 	after   int
 	held    []Push
@@ -95,13 +94,18 @@ func (p *pushes) holdAfter(position int) {
 	}
 }
 
-func (p *pushes) deliver(data resp.Value) {
+func (l *Link) deliver(message resp.Value) {
+	if l.listener == nil {
+		return
+	}
+	l.listener.AwaitRoom()
+	p := &l.pushes
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.holding {
-		p.held = append(p.held, Push{p.after, bytes.Clone(data)})
-	} else if p.sink != nil {
-		p.sink(data)
+		p.held = append(p.held, Push{p.after, bytes.Clone(message)})
+	} else {
+		l.listener.Push(message)
 	}
 }
 

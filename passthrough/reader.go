@@ -108,7 +108,7 @@ func (r *reader) deliver(reply resp.Value) error {
 		var push bool
 		var err error
 		if push, last, err = r.classify(reply, s); push {
-			r.owner.pushes.deliver(reply)
+			r.owner.deliver(reply)
 			return err
 		}
 	}

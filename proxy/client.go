@@ -70,6 +70,7 @@ func (s *session) clientCommand(cmd *translate.Command) *translate.Step {
 		args[2] = s.backendIDOf(args[2])
 		return &translate.Step{Requests: []passthrough.Request{passthrough.Command(nil, args...)}, Finish: translate.FirstReply}
 	case sub == "pause" || sub == "unpause":
+		s.round.batch.Private = true // a shared connection may be among the paused
 		return s.onAllPrimaries(cmd, nil, command.AllSame)
 	}
 	// Whatever it is, it must not touch a shared connection.

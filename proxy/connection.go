@@ -6,6 +6,8 @@ import (
 	"io"
 	"net"
 	"time"
+
+	"bfproxy/internal/resp"
 )
 
 // connection is a client's socket. Writes to it never block.
@@ -51,6 +53,11 @@ func (c *connection) interruptRead() { _ = c.SetReadDeadline(time.Unix(1, 0)) }
 
 // abort closes the socket at once. Any goroutine may call it.
 func (c *connection) abort() { _ = c.outbox.Close() }
+
+// Push, AwaitRoom and Lost make a connection a passthrough.Listener.
+func (c *connection) Push(message resp.Value) { _, _ = c.Write(message) }
+func (c *connection) AwaitRoom()              { c.outbox.waitBelow(backlogBytes) }
+func (c *connection) Lost()                   { c.abort() }
 
 // closeGently sends what is pending first. With unread input, closing would
 // reset the connection and could destroy the last reply, so linger discards some.

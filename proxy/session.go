@@ -57,7 +57,7 @@ func (s *Server) newSession(id int64, conn *connection) *session {
 	client := &session{Server: s, id: id, conn: conn, roundLimit: maxRoundCommands}
 	client.parser.Limits = resp.Limits{RequestSize: s.cfg.MaxRequestSize, Arguments: s.cfg.MaxArguments, InlineLength: s.cfg.MaxInlineLength}
 	client.link = s.backend.NewLink(s.initialProfile())
-	client.link.Listen(func(push resp.Value) { _, _ = conn.Write(push) }, conn.abort)
+	client.link.Listen(conn)
 	client.caller = s.translator.NewCaller(client.link)
 	client.identity.start(client.link.Profile())
 	return client

@@ -21,7 +21,7 @@ type Untidy struct {
 	renamed map[uint64]bool // by key hash
 }
 
-// unit is keys of one command, which are reconciled together.
+// unit is keys that are reconciled together: on a cluster, those of one command.
 type unit struct {
 	from, to    int  // in keys
 	seen        bool // one is a known filter, so the probe is skipped
@@ -49,9 +49,13 @@ func (u *Untidy) Merge(other *Untidy) {
 
 func (u *Untidy) add(c *Caller, keys [][]byte) {
 	for chunk := range slices.Chunk(keys, unitKeys) {
-		from := len(u.keys)
+		added := unit{from: len(u.keys), to: len(u.keys) + len(chunk), seen: slices.ContainsFunc(chunk, c.HasSeen)}
 		u.keys = append(u.keys, chunk...)
-		u.units = append(u.units, unit{from: from, to: len(u.keys), seen: slices.ContainsFunc(chunk, c.HasSeen)})
+		if last := len(u.units) - 1; last >= 0 && !c.Topology.Cluster && u.units[last].seen == added.seen && added.to-u.units[last].from <= unitKeys {
+			u.units[last].to = added.to
+		} else {
+			u.units = append(u.units, added)
+		}
 	}
 }
 

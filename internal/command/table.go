@@ -93,6 +93,8 @@ var rows = []struct {
 	{Blocking, writes, twoKeys, OneNode, "blmove brpoplpush"},
 	{Blocking, writes, counted2, OneNode, "blmpop bzmpop"},
 	{Blocking, writes, noKeys, OneNode, "debug save shutdown"},
+	// On a shared connection these would wait behind the script that they are to end.
+	{Blocking, writes, noKeys, AllAny, "script|kill function|kill"},
 	{Stream, reads, Keys{find: streamKeys}, OneNode, "xread"},
 	{Stream, writes, Keys{find: streamKeys}, OneNode, "xreadgroup"},
 
@@ -131,7 +133,6 @@ var rows = []struct {
 	{Relay, reads, noKeys, AllJoin, "pubsub|shardchannels"},
 	{Relay, writes, noKeys, AllSame, `flushall flushdb script|flush function|delete function|flush function|restore
 		config|set config|resetstat acl|setuser acl|deluser`},
-	{Relay, writes, noKeys, AllAny, "script|kill function|kill"},
 }
 
 var table = buildTable()
