@@ -154,7 +154,7 @@ func (s *session) planCommand(cmd *translate.Command) {
 	f := footprint{keys: cmd.Keys, segments: behindFilter || handling == command.Filter, write: !cmd.Spec.ReadOnly}
 	// A command on all keys, or one that looks at them as it is translated, must
 	// find the earlier ones done, second tries included.
-	if blocks || handling == command.Migrate || (cluster && coversCluster(cmd.Spec) && f.write) {
+	if blocks || handling == command.Migrate || (f.write && cmd.Spec.Spread.FansOut()) || cmd.Spec.Name == "swapdb" {
 		s.flush()
 	} else {
 		s.makeRoom(&f)

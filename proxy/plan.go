@@ -153,7 +153,11 @@ func (o *op) appendRequests(requests []passthrough.Request, c *translate.Caller)
 	case o.group != nil:
 		requests = c.AppendRequests(requests, &o.group.Group, o.followed)
 	case o.step != nil && o.step.Requests != nil:
-		requests = append(requests, o.step.Requests...)
+		if o.followed && o.step.IfFollowed != nil {
+			requests = append(requests, o.step.IfFollowed...)
+		} else {
+			requests = append(requests, o.step.Requests...)
+		}
 		for i := o.first; i < len(requests); i++ {
 			requests[i].Followed = requests[i].Followed || o.followed
 		}

@@ -49,7 +49,8 @@ func (c *Caller) filterCommand(cmd *Command) *Step {
 		if cmd.Spec.Name == "bf.info" && c.protocol() == resp.RESP3 {
 			p.flags, step.Finish = labelled, resultAsMap
 		} else if cmd.Spec.Name == "bf.scandump" && !c.Queued {
-			p.flags, step.Finish, step.Fence = mayDefer, scanDump(args), BeforeWrites
+			step.IfFollowed = append(step.IfFollowed, c.call(describeScript, reading, p, withSegments(key), args...))
+			p.flags, step.Finish = mayDefer, scanDump(args)
 		}
 		step.Requests = append(step.Requests, c.call(describeScript, reading, p, withSegments(key), args...))
 	}

@@ -68,6 +68,8 @@ type Step struct {
 	Reply resp.Value
 	// Requests go to the backend in the command's place. Nil means the command itself.
 	Requests []passthrough.Request
+	// IfFollowed, if set, replaces Requests when a later command of the batch may change their key.
+	IfFollowed []passthrough.Request
 	// Finish makes the client's reply from the answered requests. It may ask the backend more.
 	Finish func(c *Caller, answered []passthrough.Request) resp.Value
 	// Fence says which later commands must wait until Finish has run.
