@@ -204,7 +204,7 @@ var commandFamilies = []twinCase{
 		EVAL "redis.call('TYPE', KEYS[1])\nreturn (" 1 a
 		SCRIPT LOAD "redis.call('TYPE', KEYS[1])\nreturn ("
 		SCRIPT LOAD "return redis.call('TYPE', KEYS[1])"`},
-	{"a server that refuses writes", oneNode, `
+	{"a server out of memory", oneNode, `
 		MSET a 1 b 2
 		direct CONFIG SET maxmemory 1
 		SET a 2
@@ -216,7 +216,10 @@ var commandFamilies = []twinCase{
 		MULTI
 		RENAME b c
 		EXEC
-		direct CONFIG SET maxmemory 0
+		direct CONFIG SET maxmemory 0`},
+	// Redis 6.2 does not apply this setting to scripts, and RENAME travels as one.
+	{"a server that lacks replicas", oneNode | redis7, `
+		SET b 2
 		direct CONFIG SET min-replicas-to-write 1
 		RENAME b c
 		DEL b
