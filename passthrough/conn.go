@@ -113,7 +113,7 @@ func (c *conn) send(s *segment, t *Topology) error {
 		return nil
 	}
 	c.out = s.appendWire(c.out, t, nil)
-	alone, flushing := c.inFlight == 1, c.flushing
+	alone, flushing := c.inFlight == 1 || len(c.out) >= worthAWrite, c.flushing
 	c.flushing = true
 	c.mu.Unlock()
 
@@ -145,6 +145,7 @@ func (c *conn) flushAll() {
 }
 
 const (
+	worthAWrite       = 8 << 10
 	writeChunk        = 1 << 20
 	keptPrivateBuffer = 4 << 10
 )

@@ -101,6 +101,11 @@ func (s *session) planItems(cmd *translate.Command) {
 		return
 	}
 	f := footprint{keys: cmd.Keys, segments: true, script: true, items: true, write: !cmd.Spec.ReadOnly}
+	if last := r.lastOp(); last != nil && last.group != nil && last.group.Adds >= maxGroupAdds {
+		s.flush()
+		s.planItems(cmd)
+		return
+	}
 	if sender := r.joinGroup(cmd.Key()); sender != nil {
 		if g := sender.group; f.write && g.Adds == r.items.Len() { // its first add
 			r.order.nowWrites(r.ops, g.Key)

@@ -12,6 +12,8 @@ const (
 	// A group of largeGroup items gains more from the mirror than a round trip costs.
 	largeGroup       = 128
 	maxMirrorFlushes = 2
+	// maxGroupAdds ends a round, since a mirror commits a group in one step, which holds Redis.
+	maxGroupAdds = 4096
 )
 
 func (s *session) findMirror(g *group) *mirror.Mirror {

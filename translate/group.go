@@ -100,7 +100,7 @@ func (g *Group) Append(parsed *Items) bool {
 
 // AppendReplies appends the replies to n commands from the first on, once the answers are known.
 func (c *Caller) AppendReplies(dst []byte, g *Group, first, n int) []byte {
-	protocol, start, pieces := c.protocol(), 0, g.pieces
+	bools, start, pieces := c.protocol().Bools(), 0, g.pieces
 	if first > 0 {
 		start = g.commands[first-1].end
 	}
@@ -114,16 +114,17 @@ func (c *Caller) AppendReplies(dst []byte, g *Group, first, n int) []byte {
 			dst = append(dst, failure...)
 			continue
 		}
-		yes, refusal := Present, ""
+		no, refusal := Absent, ""
 		if kind == Add {
-			yes = Absent
+			no = Present
 			answers, refusal = untilRefusal(answers)
 		}
 		if !cmd.single {
 			dst = resp.AppendHead(dst, '*', len(answers)+min(len(refusal), 1))
 		}
 		for _, answer := range answers {
-			dst = protocol.AppendBool(dst, answer == yes)
+			b := &bools[(answer^no)&1] // no branch: answers are as good as random
+			dst = append(dst, b[0], b[1], b[2], b[3])
 		}
 		if refusal != "" {
 			c.metrics.FiltersFull.Inc()

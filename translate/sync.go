@@ -2,6 +2,7 @@ package translate
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"strconv"
 
 	"bfproxy/internal/bloom"
@@ -107,8 +108,8 @@ const (
 	// denseGap is the mean distance between flipped bits, in bytes, below which
 	// Redis copies the whole layer faster than it reads a BITFIELD of them.
 	denseGap = 256
-	// bitfieldOps keeps a command under the 3,999 arguments that some hosts allow.
-	bitfieldOps = 990
+	// bitfieldOps is the size at which a command costs Redis least for each bit.
+	bitfieldOps = 250
 )
 
 // TransactionRequest writes a change with native commands, which cost Redis
@@ -119,6 +120,9 @@ func (c *Caller) TransactionRequest(wire, key []byte, change Change, t *passthro
 	wire = record.AppendTo(resp.AppendCommand(wire, "MULTI"), t, true)
 	commands := 2
 	dense := len(change.Bits) <= min(denseGap*len(change.Flipped), 2*chunkPiece)
+	if !dense {
+		change.Flipped = roughlySorted(change.Flipped, uint64(len(change.Bits))*8)
+	}
 	for _, s := range spansOf(key, change.Start, len(change.Bits)) {
 		added := 1
 		if dense {
@@ -131,18 +135,37 @@ func (c *Caller) TransactionRequest(wire, key []byte, change Change, t *passthro
 	return passthrough.Request{Wire: resp.AppendCommand(wire, "EXEC"), Extra: commands, Key: key}
 }
 
+// roughlySorted orders positions below limit by region, which spares Redis cache misses.
+func roughlySorted(positions []uint64, limit uint64) []uint64 {
+	const regionBits = 10
+	var starts [1<<regionBits + 1]int32
+	shift := max(bits.Len64(limit)-regionBits, 0)
+	for _, position := range positions {
+		starts[position>>shift+1]++
+	}
+	for region := 1; region < len(starts); region++ {
+		starts[region] += starts[region-1]
+	}
+	sorted := make([]uint64, len(positions))
+	for _, position := range positions {
+		sorted[starts[position>>shift]] = position
+		starts[position>>shift]++
+	}
+	return sorted
+}
+
 // appendBitfields sets those of the bits that lie between from and to, where
 // from is at offset in the segment. It also returns the number of commands.
-func appendBitfields(wire, name []byte, bits []uint64, from, to, offset uint64) (_ []byte, commands int) {
+func appendBitfields(wire, name []byte, flipped []uint64, from, to, offset uint64) (_ []byte, commands int) {
 	left := 0
-	for _, bit := range bits {
+	for _, bit := range flipped {
 		if bit >= from && bit < to {
 			left++
 		}
 	}
 	room := 0
 	var digits [20]byte
-	for _, bit := range bits {
+	for _, bit := range flipped {
 		if bit < from || bit >= to {
 			continue
 		}

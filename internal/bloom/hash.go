@@ -27,12 +27,13 @@ const (
 // murmur64 is MurmurHash64A.
 func murmur64(data []byte, seed uint64) uint64 {
 	h := seed ^ uint64(len(data))*multiplier64
-	for ; len(data) >= 8; data = data[8:] {
-		k := binary.LittleEndian.Uint64(data) * multiplier64
+	rest := data
+	for ; len(rest) >= 8; rest = rest[8:] {
+		k := binary.LittleEndian.Uint64(rest) * multiplier64
 		h = (h ^ (k^k>>47)*multiplier64) * multiplier64
 	}
-	if len(data) > 0 {
-		h = (h ^ littleEndian(data)) * multiplier64
+	if len(rest) > 0 {
+		h = (h ^ tail(data, len(rest))) * multiplier64
 	}
 	h = (h ^ h>>47) * multiplier64
 	return h ^ h>>47
@@ -46,15 +47,19 @@ func murmur32(data []byte, seed uint32) uint32 {
 		h = h*multiplier32 ^ (k^k>>24)*multiplier32
 	}
 	if len(data) > 0 {
-		h = (h ^ uint32(littleEndian(data))) * multiplier32
+		h = (h ^ uint32(tail(data, len(data)))) * multiplier32
 	}
 	h = (h ^ h>>13) * multiplier32
 	return h ^ h>>15
 }
 
-func littleEndian(tail []byte) (n uint64) {
-	for i := len(tail) - 1; i >= 0; i-- {
-		n = n<<8 | uint64(tail[i])
+// tail reads the last n bytes of data, fewer than 8, as a little-endian number.
+func tail(data []byte, n int) (value uint64) {
+	if len(data) >= 8 {
+		return binary.LittleEndian.Uint64(data[len(data)-8:]) >> (64 - 8*n)
 	}
-	return n
+	for i := len(data) - 1; i >= 0; i-- {
+		value = value<<8 | uint64(data[i])
+	}
+	return value
 }

@@ -70,36 +70,10 @@ func (h Header) Bytes() (total uint64) {
 	}
 	return total
 }
-
 // Modulus is the number of bits that probes can reach.
 func (l *Layer) Modulus() uint64 {
 	if l.N2 != 0 {
 		return 1 << l.N2
 	}
 	return l.Bits
-}
-
-// Contains reports whether all of an item's probes are set in the layer's bits.
-func (l *Layer) Contains(bits []byte, h Hash) bool {
-	modulus := l.Modulus()
-	for range l.Hashes {
-		if x := h.A % modulus; bits[x/8]&(1<<(x%8)) == 0 {
-			return false
-		}
-		h.A += h.B
-	}
-	return true
-}
-
-// Set sets an item's probes, and appends those that were clear to flipped.
-func (l *Layer) Set(bits []byte, h Hash, flipped []uint64) []uint64 {
-	modulus := l.Modulus()
-	for range l.Hashes {
-		if x := h.A % modulus; bits[x/8]&(1<<(x%8)) == 0 {
-			bits[x/8] |= 1 << (x % 8)
-			flipped = append(flipped, x)
-		}
-		h.A += h.B
-	}
-	return flipped
 }

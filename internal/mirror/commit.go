@@ -15,7 +15,7 @@ const (
 	// bulkItems is from where a transaction is worth its own connection.
 	bulkItems = 64
 	// batchItems bounds how long one commit holds Redis, as far as the jobs allow.
-	batchItems = 8192
+	batchItems = 4096
 	// After a transaction has failed, commits go by script for a time between these.
 	minBackOff = time.Millisecond
 	maxBackOff = 2 * time.Second
@@ -63,12 +63,15 @@ func (m *Mirror) findCandidates() (adds bool) {
 			m.Wake()
 			continue
 		}
-		for i := 0; g.Adds > 0 && i < len(g.Kinds); i++ {
-			if g.Kinds[i] == translate.Add && !m.replica.contains(g.Hashes[i]) {
-				m.candidates = append(m.candidates, g.Hashes[i])
+		if g.Adds > 0 {
+			m.replica.check(g)
+			for i, answer := range g.Answers {
+				if answer == translate.Absent && g.Kinds[i] == translate.Add {
+					m.candidates = append(m.candidates, g.Hashes[i])
+				}
 			}
 		}
-		if len(m.candidates) > m.replica.room() || len(m.candidates) > before+batchItems {
+		if len(m.candidates) > m.replica.room() {
 			m.candidates = m.candidates[:before]
 			j.done <- declined
 			continue
@@ -126,8 +129,14 @@ func (m *Mirror) commitByScript() {
 
 // replay repeats in memory what a commit by script did on the backend.
 func (m *Mirror) replay(r *replica, s translate.Sync) bool {
+	layers := len(r.layers)
 	if s.State != translate.Unchanged && !m.advance(r, s) {
 		return false
+	}
+	if len(r.layers) > layers { // others have also added to what was the last layer
+		for _, j := range m.pending {
+			r.check(j.group)
+		}
 	}
 	m.decide(r)
 	return s.State == translate.Unchanged || s.Header.Items+uint64(len(m.change.Items)) == s.Items
@@ -136,7 +145,7 @@ func (m *Mirror) replay(r *replica, s translate.Sync) bool {
 // decide answers the pending jobs that add, and makes their change in memory.
 func (m *Mirror) decide(r *replica) {
 	l := r.last()
-	m.change = translate.Change{Items: m.change.Items[:0], Flipped: m.change.Flipped[:0], Start: l.start, Bits: l.bits}
+	m.change = translate.Change{Items: m.change.Items[:0], Flipped: m.change.Flipped[:0], Start: l.start, Bits: l.Data}
 	for _, j := range m.pending {
 		if j.group.Adds > 0 {
 			r.apply(j.group, &m.change)

@@ -1,6 +1,8 @@
 package mirror
 
 import (
+	"slices"
+
 	"bfproxy/internal/bloom"
 	"bfproxy/translate"
 )
@@ -13,25 +15,15 @@ type replica struct {
 }
 
 type layer struct {
-	bloom.Layer
+	bloom.Bitmap
 	start int // in the filter, in bytes
-	bits  []byte
 }
 
 func (r *replica) last() *layer { return &r.layers[len(r.layers)-1] }
 
 func (r *replica) appendLayer(l bloom.Layer) {
-	r.layers = append(r.layers, layer{Layer: l, start: r.bytes, bits: make([]byte, l.Bytes)})
+	r.layers = append(r.layers, layer{bloom.NewBitmap(l), r.bytes})
 	r.bytes += int(l.Bytes)
-}
-
-func (r *replica) contains(h bloom.Hash) bool {
-	for i := len(r.layers) - 1; i >= 0; i-- {
-		if l := &r.layers[i]; l.Contains(l.bits, h) {
-			return true
-		}
-	}
-	return false
 }
 
 // room is how many more items the last layer takes.
@@ -48,7 +40,7 @@ func (r *replica) follow(added []bloom.Hash, header bloom.Header) bool {
 			r.appendLayer(next)
 		}
 		l := r.last()
-		flipped = l.Set(l.bits, h, flipped[:0])
+		flipped = l.Set(h, flipped[:0])
 		l.Items++
 	}
 	return len(r.layers) == len(header.Layers) && r.last().Layer == header.Layers[len(r.layers)-1]
@@ -58,28 +50,51 @@ func (r *replica) follow(added []bloom.Hash, header bloom.Header) bool {
 func (r *replica) fill(from int, bytes []byte) {
 	for i := range r.layers {
 		l := &r.layers[i]
-		if start := max(from, l.start); start < min(from+len(bytes), l.start+len(l.bits)) {
+		if start := max(from, l.start); start < min(from+len(bytes), l.start+len(l.Data)) {
 			// The bytes are as new as the replica, so they hold all that follow has set there.
-			copy(l.bits[start-l.start:], bytes[start-from:])
+			copy(l.Data[start-l.start:], bytes[start-from:])
 		}
 	}
 }
 
-// check answers a group that adds nothing.
+// check answers whether each of a group's items is in the replica as it stands.
 func (r *replica) check(g *translate.Group) {
-	for i, h := range g.Hashes {
-		g.Answers[i] = answer(r.contains(h))
+	var open, found [256]int32
+	for from := 0; from < len(g.Hashes); from += len(open) {
+		to := min(from+len(open), len(g.Hashes))
+		hashes, answers, undecided := g.Hashes[from:to], g.Answers[from:to], open[:to-from]
+		for i := range undecided {
+			undecided[i], answers[i] = int32(i), translate.Absent
+		}
+		for l := len(r.layers) - 1; l >= 0; l-- {
+			for _, i := range r.layers[l].Contained(hashes, found[:copy(found[:], undecided)]) {
+				answers[i] = translate.Present
+			}
+			if l > 0 {
+				undecided = slices.DeleteFunc(undecided, func(i int32) bool { return answers[i] == translate.Present })
+			}
+		}
 	}
 }
 
-// apply answers a group in order, and adds its new items to the last layer and to change.
+// apply finishes a group that check has answered while the layers before the
+// last were as they are now. It adds the new items, in order, and records them in change.
 func (r *replica) apply(g *translate.Group, change *translate.Change) {
 	l := r.last()
 	for i, h := range g.Hashes {
-		present := r.contains(h)
-		if g.Answers[i] = answer(present); !present && g.Kinds[i] == translate.Add {
-			change.Flipped, change.Items = l.Set(l.bits, h, change.Flipped), append(change.Items, h)
-			l.Items++
+		switch flips := len(change.Flipped); {
+		case g.Answers[i] == translate.Present:
+		case g.Kinds[i] == translate.Check:
+			if len(l.Contained(g.Hashes, []int32{int32(i)})) > 0 {
+				g.Answers[i] = translate.Present
+			}
+		default:
+			if change.Flipped = l.Set(h, change.Flipped); len(change.Flipped) == flips {
+				g.Answers[i] = translate.Present
+			} else {
+				change.Items = append(change.Items, h)
+				l.Items++
+			}
 		}
 	}
 }
@@ -88,14 +103,7 @@ func (r *replica) apply(g *translate.Group, change *translate.Change) {
 func (r *replica) undo(change *translate.Change) {
 	l := r.last()
 	for _, bit := range change.Flipped {
-		l.bits[bit/8] &^= 1 << (bit % 8)
+		l.Data[bit/8] &^= 1 << (bit % 8)
 	}
 	l.Items -= uint64(len(change.Items))
-}
-
-func answer(present bool) byte {
-	if present {
-		return translate.Present
-	}
-	return translate.Absent
 }

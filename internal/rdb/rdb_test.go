@@ -79,8 +79,10 @@ func TestRecordedPayloads(t *testing.T) {
 				if !strings.Contains(r.debug, want) {
 					t.Errorf("%q is not in %q", want, r.debug)
 				}
+				layer := bloom.NewBitmap(l)
+				copy(layer.Data, rest)
 				for i, item := range r.items {
-					if l.Contains(rest, bloom.Hash64([]byte(item))) {
+					if len(layer.Contained([]bloom.Hash{bloom.Hash64([]byte(item))}, []int32{0})) > 0 {
 						present[i] = "1"
 					}
 				}

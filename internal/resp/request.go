@@ -25,8 +25,8 @@ type Command struct {
 	Args [][]byte
 }
 
-// RequestParser splits a client's bytes into commands. It frames and bounds a
-// request before redcon sees it, and resumes where incomplete input ended.
+// RequestParser splits a client's bytes into commands. It bounds each request, and
+// resumes where incomplete input ended. redcon splits those that came in pieces.
 type RequestParser struct {
 	Limits  Limits
 	scanned int // bytes of the current request that are known to be sound
@@ -44,11 +44,15 @@ func (p *RequestParser) Next(data []byte) (Command, int, error) {
 	if data[0] != '*' {
 		return p.nextInline(data)
 	}
+	resumed := p.scanned > 0
 	n, err := p.frame(data)
-	if n == 0 || data[1] == '0' || data[1] == '-' {
+	switch {
+	case n == 0 || data[1] == '0' || data[1] == '-':
 		return Command{}, n, err
+	case resumed: // the earlier arguments may have moved since
+		return p.Split(data[:n]), n, nil
 	}
-	return p.Split(data[:n]), n, nil
+	return Command{Wire: data[:n], Args: p.args}, n, nil
 }
 
 // Split returns the command in wire, which must be one sound RESP array.
@@ -62,6 +66,7 @@ func (p *RequestParser) Shrink() { p.args = nil }
 
 func (p *RequestParser) frame(data []byte) (int, error) {
 	at, missing := p.scanned, p.missing
+	p.args = p.args[:0]
 	if at == 0 {
 		count, next := lengthLine(data, 1)
 		switch {
@@ -95,7 +100,7 @@ func (p *RequestParser) frame(data []byte) (int, error) {
 		if data[end-2] != '\r' || data[end-1] != '\n' {
 			return 0, ProtocolError("invalid bulk length")
 		}
-		at = end
+		p.args, at = append(p.args, data[next:end-2]), end
 	}
 	if missing > 0 {
 		p.scanned, p.missing = at, missing
@@ -140,6 +145,14 @@ const (
 // lengthLine reads the canonical decimal number and CRLF at data[at:], and
 // returns the number and the offset after the line.
 func lengthLine(data []byte, at int) (n, next int) {
+	if at+3 < len(data) { // nearly all have one or two digits
+		line := data[at : at+4]
+		if first := line[0] - '0'; first <= 9 && line[1] == '\r' && line[2] == '\n' {
+			return int(first), at + 3
+		} else if second := line[1] - '0'; first-1 < 9 && second <= 9 && line[2] == '\r' && line[3] == '\n' {
+			return int(first*10 + second), at + 4
+		}
+	}
 	const maxDigits = 18
 	sign := 1
 	if at < len(data) && data[at] == '-' {

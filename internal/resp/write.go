@@ -92,12 +92,12 @@ func (p Protocol) Text(text string) Value {
 	return verbatim
 }
 
-// AppendBool appends a boolean, or its RESP2 form.
-func (p Protocol) AppendBool(dst []byte, yes bool) []byte {
-	if yes {
-		return append(dst, pick(p, ":1\r\n", "#t\r\n")...)
+// Bools returns false and true, or their RESP2 forms.
+func (p Protocol) Bools() [2][4]byte {
+	if p == RESP3 {
+		return [2][4]byte{{'#', 'f', '\r', '\n'}, {'#', 't', '\r', '\n'}}
 	}
-	return append(dst, pick(p, ":0\r\n", "#f\r\n")...)
+	return [2][4]byte{{':', '0', '\r', '\n'}, {':', '1', '\r', '\n'}}
 }
 
 func pick[T string | byte](p Protocol, resp2, resp3 T) T {
