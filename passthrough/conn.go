@@ -214,6 +214,9 @@ func (c *conn) retire() {
 // abandon lets Redis see the client leave. It still answers what it can at
 // once, as it would a client that has closed its sending half.
 func (c *conn) abandon() {
+	c.mu.Lock()
+	c.retired = true
+	c.mu.Unlock()
 	if socket, ok := c.socket.(interface{ CloseWrite() error }); ok {
 		_ = socket.CloseWrite()
 	}

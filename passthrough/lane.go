@@ -3,6 +3,7 @@ package passthrough
 import (
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/singleflight"
@@ -61,10 +62,11 @@ func (c *conn) adopt(p Profile, setup ...[]byte) error {
 
 // lane is the shared connections of one profile.
 type lane struct {
-	backend *Backend
-	profile Profile
-	dials   singleflight.Group
-	conns   sync.Map // address to *conn
+	backend  *Backend
+	profile  Profile
+	dials    singleflight.Group
+	conns    sync.Map    // address to *conn
+	discards atomic.Bool // the login may DISCARD
 
 	// Guarded by Backend.mu.
 	links     int

@@ -97,18 +97,28 @@ func (l *Link) Close() {
 
 func (l *Link) closePrivate() {
 	l.stateful.Store(false)
+	l.pushes.mu.Lock()
 	for _, c := range l.private {
 		c.close()
+		c.muted = true
 	}
+	l.pushes.held = nil
+	l.pushes.mu.Unlock()
 	l.private = nil
 }
 
-// Discard closes the shared connection to a node, which was left in a state
-// that others must not inherit.
-func (l *Link) Discard(node string) {
-	if c := l.shared[node]; c != nil {
+// Rehearse runs a request that starts with MULTI and ends with DISCARD. A user
+// who may not DISCARD would leave the connection inside MULTI, so it is a
+// private one until the login has been seen to work. Close the link afterwards.
+func (l *Link) Rehearse(r Request) Request {
+	b := Batch{Requests: []Request{r}, Private: !l.lane.discards.Load()}
+	l.do(&b, afterAll)
+	replies := b.Requests[0].Reply.All()
+	discarded := !replies[len(replies)-1].IsError()
+	if c := l.shared[r.Node]; l.lane.discards.Swap(discarded) && !discarded && c != nil {
 		c.close()
 	}
+	return b.Requests[0]
 }
 
 // privateSize is the size from which a request stays off shared connections:

@@ -15,6 +15,7 @@ import (
 type subscriptions struct {
 	channels, patterns, shards atomic.Int64
 	monitoring                 bool
+	muted                      bool // what it has still to say is for nobody; guarded by pushes.mu
 }
 
 func (s *subscriptions) subscribed() bool {
@@ -94,7 +95,7 @@ func (p *pushes) holdAfter(position int) {
 	}
 }
 
-func (l *Link) deliver(message resp.Value) {
+func (l *Link) deliver(from *conn, message resp.Value) {
 	if l.listener == nil {
 		return
 	}
@@ -102,9 +103,11 @@ func (l *Link) deliver(message resp.Value) {
 	p := &l.pushes
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.holding {
+	switch {
+	case from.muted:
+	case p.holding:
 		p.held = append(p.held, Push{p.after, bytes.Clone(message)})
-	} else {
+	default:
 		l.listener.Push(message)
 	}
 }

@@ -108,7 +108,7 @@ func (r *reader) deliver(reply resp.Value) error {
 		var push bool
 		var err error
 		if push, last, err = r.classify(reply, s); push {
-			r.owner.deliver(reply)
+			r.owner.deliver(r.conn, reply)
 			return err
 		}
 	}

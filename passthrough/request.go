@@ -34,6 +34,8 @@ type Request struct {
 	// Followed says that a later request of the batch depends on this one, so
 	// that it must not be left to a second try.
 	Followed bool
+	// Idempotent says that it does no harm late, even if followed.
+	Idempotent bool
 
 	// ScriptKeys marks a user's script, whose reply may look like a redirect and be none.
 	ScriptKeys [][]byte

@@ -45,7 +45,7 @@ func (s *session) dispatch(cmd *translate.Command) {
 	r.merges, r.gathers = !s.caller.Topology.Cluster && s.bridge == nil, s.bridge == nil
 	switch {
 	case s.subscribed && s.protocol() == resp.RESP2 && s.refuseWhileSubscribed(cmd):
-	case s.transaction != nil && handling != command.Reset:
+	case s.transaction != nil && (handling != command.Reset || len(cmd.Args) > 1):
 		s.transact(cmd)
 	case handling == command.Items && cmd.Spec.Accepts(len(cmd.Args)):
 		s.planItems(cmd)

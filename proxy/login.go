@@ -166,6 +166,7 @@ func (s *session) selectInTransaction(cmd *translate.Command) *translate.Step {
 func (s *session) resetConnection(*translate.Command) resp.Value {
 	s.state, s.round.silent = state{}, false
 	s.link.Reset(s.initialProfile())
+	s.updatePinning()
 	s.caller.LoggedIn()
 	s.identity.update(func(d *details) { d.name, d.profile, d.backendID = "", s.link.Profile(), 0 })
 	return resp.Value("+RESET\r\n")

@@ -24,7 +24,7 @@ func (s *session) findMirror(g *group) *mirror.Mirror {
 }
 
 // chooseMirrored marks the groups that mirrors will answer, and reports whether
-// they must wait for the batch. A mirror answers from its newest state, and may
+// they must wait for the batch, which has commands that come before them. A mirror answers from its newest state, and may
 // decline, so nothing that depends on a group may come after it: only reads
 // after a group that checks, and after one that adds only the rest of its run.
 func (s *session) chooseMirrored() (wait bool) {
@@ -35,19 +35,21 @@ func (s *session) chooseMirrored() (wait bool) {
 	}
 	finalRun := len(r.ops)
 	if r.lastOp().group != nil {
-		finalRun = r.run
+		if finalRun--; r.gathers { // else one key may have several groups in the run
+			finalRun = r.run
+		}
 	}
-	var writesFollow, addsMirrored bool
+	var writesFollow bool
 	for i := len(r.ops) - 1; i >= 0; i-- {
 		o := &r.ops[i]
 		if o.sends() && (i >= finalRun || (!o.write && !writesFollow)) {
 			if m := s.findMirror(o.group); m != nil && r.useMirror(m, len(o.group.Kinds) >= largeGroup) {
-				o.mirrored, addsMirrored = true, addsMirrored || o.write
+				o.mirrored = true
 				o.group.job.Prepare(m, &o.group.Group)
 			}
 		}
 		writesFollow = writesFollow || o.write
-		wait = wait || (i < finalRun && (o.write || addsMirrored))
+		wait = wait || (len(r.mirrors) > 0 && i < finalRun && (o.group == nil || !o.mirrored || writesFollow))
 	}
 	return wait
 }

@@ -159,7 +159,7 @@ func (o *op) appendRequests(requests []passthrough.Request, c *translate.Caller)
 			requests = append(requests, o.step.Requests...)
 		}
 		for i := o.first; i < len(requests); i++ {
-			requests[i].Followed = requests[i].Followed || o.followed
+			requests[i].Followed = requests[i].Followed || (o.followed && !requests[i].Idempotent)
 		}
 	default:
 		requests = append(requests, passthrough.Request{Wire: o.wire, Extra: o.commands - 1, Key: o.key, Write: o.write})

@@ -193,7 +193,7 @@ func (s *session) readingAhead(wait func(left <-chan struct{})) {
 // updatePinning tells the link whether this client has state on the backend.
 func (s *session) updatePinning() {
 	listening := s.subscribed || s.monitoring || s.tracking
-	s.link.Pinned = listening || s.keepsPrivate
+	s.link.Pinned, s.caller.Watching = listening || s.keepsPrivate, s.watch != nil
 	s.link.SetStateful(listening || s.watch != nil)
 }
 

@@ -215,7 +215,7 @@ func (s *session) answerQueued() {
 		// DISCARD would end this client's WATCH, so the dry run has a link of its own.
 		link := s.backend.NewLink(s.link.Profile())
 		defer link.Close()
-		answered := link.Call(request)[0]
+		answered := link.Rehearse(request)
 		replies := answered.Reply.All()
 		switch {
 		case answered.Lost: // EXEC will tell
@@ -223,8 +223,6 @@ func (s *session) answerQueued() {
 		case replies[0].IsError():
 			s.transaction = nil
 			return s.ranUnqueued(t, q, replies)
-		case replies[len(replies)-1].IsError():
-			link.Discard(answered.From) // that connection is still inside MULTI
 		}
 		var out resp.Value
 		if t.answered == 0 {

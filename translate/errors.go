@@ -28,7 +28,7 @@ var (
 
 	errFunctionNamesFilter = resp.Error("ERR bfproxy cannot run BF commands inside a function library: use EVAL or EVALSHA for this code")
 	errMigrateFilter       = resp.Error("ERR bfproxy cannot MIGRATE a Bloom filter: use DUMP and RESTORE, or bfproxy migrate")
-	errNeedsScripting      = resp.Error("NOPERM sending a Bloom filter to another database needs the right to run EVAL and EVALSHA")
+	errNeedsScripting      = resp.Error("NOPERM to rename, copy or move a Bloom filter, this user needs EVAL, EVALSHA, HEXISTS and the rights of a writer")
 	errKeptChanging        = resp.Error("TRYAGAIN the filter was replaced while it was being dumped")
 )
 

@@ -18,11 +18,11 @@ func (c *Caller) isFilter(key []byte) bool { return c.Link.Ask(filterProbe(key))
 
 // probed sends a command with a probe beside it, and lets forFilter answer if
 // the key is a filter. In a transaction a refused probe would abort the rest,
-// so there it comes afterwards unless the key is a known filter.
+// so there it comes afterwards for a client that may not be allowed it.
 func (c *Caller) probed(cmd *Command, couldBe func(resp.Value) bool, forFilter func(*Caller, []byte, resp.Value) resp.Value) *Step {
 	key := cmd.Key()
 	requests := []passthrough.Request{cmd.Request()}
-	if !c.Queued || c.HasSeen(key) {
+	if !c.Queued || c.HasSeen(key) || c.mayScript(key) {
 		requests = append(requests, filterProbe(key))
 	}
 	return &Step{Requests: requests, Finish: func(c *Caller, answered []passthrough.Request) resp.Value {

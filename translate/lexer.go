@@ -37,12 +37,13 @@ func tokenize(source []byte) (tokens []token) {
 			t.text, t.isString = string(rest[1:min(length, len(rest))]), true
 			length = min(length+1, len(rest))
 		case isWordByte(c):
-			for length < len(rest) && isWordByte(rest[length]) {
+			for length < len(rest) && (isWordByte(rest[length]) || (rest[length] == '.' && c-'0' <= 9)) {
 				length++
 			}
 			t.text = string(rest[:length])
 		case bytes.HasPrefix(rest, []byte("..")):
-			t.text, length = "..", 2
+			length = len(rest) - len(bytes.TrimLeft(rest, "."))
+			t.text = string(rest[:length])
 		case c > ' ':
 			t.text = string(rest[:1])
 			if content, n := longString(rest); n > 0 {

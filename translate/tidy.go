@@ -158,6 +158,7 @@ func (c *Caller) TidyDatabase(db int) {
 func (t *Translator) reconcileRequest(keys [][]byte) passthrough.Request {
 	request := t.call(reconcileScript, writing, t.defaults(), withSegments(keys...))
 	request.Write = false // WAIT is about the client's own commands
+	request.Idempotent = true
 	return request
 }
 

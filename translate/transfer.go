@@ -1,14 +1,14 @@
 package translate
 
 import (
+	"bytes"
 	"slices"
 
-	"bfproxy/internal/command"
 	"bfproxy/internal/resp"
 	"bfproxy/passthrough"
 )
 
-// scriptingRight is what is known about a client's right to run scripts.
+// scriptingRight is what is known about a client's right to run our key scripts.
 type scriptingRight uint8
 
 const (
@@ -17,15 +17,17 @@ const (
 	denied
 )
 
-var trivialScript = passthrough.NewScript("return 1")
+var rightsScript = passthrough.NewScript("return redis.pcall('HEXISTS', KEYS[1], '')")
 
-// mayScript finds out whether the client may run a script on key.
+// mayScript finds out whether the client may run a script that looks at a hash.
 func (c *Caller) mayScript(key []byte) bool {
 	if c.scripting == untested {
-		reply := c.Link.Ask(passthrough.Request{Script: trivialScript, ScriptArgs: 2, Wire: resp.AppendArgs(nil, []byte("1"), key), Key: key})
-		if IsDenial(reply) {
+		reply := c.Link.Ask(passthrough.Request{Script: rightsScript, ScriptArgs: 2, Wire: resp.AppendArgs(nil, []byte("1"), key), Key: key})
+		switch aboutKey := reply.HasPrefix("-NOPERM") && !bytes.Contains(reply, []byte("to run the 'eval")); {
+		case aboutKey: // which says nothing of other keys
+		case isRefusedInScript(reply):
 			c.scripting = denied
-		} else if !reply.IsError() {
+		case !reply.IsError() || reply.HasPrefix("-WRONGTYPE"):
 			c.scripting = allowed
 		}
 	}
@@ -76,11 +78,10 @@ func (c *Caller) transfer(cmd *Command) *Step {
 	return step
 }
 
-// transferUnscripted serves a client without scripting rights. The hash says
-// where its segments are, so they can follow a new name a moment later, but
-// not into another database.
+// transferUnscripted serves a client without scripting rights. It may move
+// ordinary keys only: a filter's segments could not go along in the same step.
 func (c *Caller) transferUnscripted(cmd *Command) *Step {
-	if c.leavesDatabase(cmd) {
+	if c.mayBeFilter(cmd.Key()) {
 		return Answer(errNeedsScripting)
 	}
 	c.Untidy.addRenamed(c, cmd.Keys)
@@ -88,7 +89,7 @@ func (c *Caller) transferUnscripted(cmd *Command) *Step {
 }
 
 func (c *Caller) transferNow(cmd *Command) resp.Value {
-	if c.leavesDatabase(cmd) {
+	if c.mayBeFilter(cmd.Key()) {
 		return errNeedsScripting
 	}
 	reply := c.Link.Ask(cmd.Request())
@@ -98,18 +99,37 @@ func (c *Caller) transferNow(cmd *Command) resp.Value {
 	return reply
 }
 
-// leavesDatabase reports whether cmd sends a filter to another database.
-func (c *Caller) leavesDatabase(cmd *Command) bool {
-	if cmd.Spec.Name != "move" && command.Option(cmd.Args, 3, "db") == 0 {
-		return false
+// mayBeFilter asks with whichever login is allowed to.
+func (c *Caller) mayBeFilter(key []byte) bool {
+	probes := c.Link.Call(filterProbe(key), passthrough.Command(key, []byte("EXISTS"), SegmentName(key, 0)))
+	if probe := probes[0].Reply; !IsDenial(probe) {
+		return probe.Int() == 1
+	} else if segment := probes[1].Reply; !IsDenial(segment) {
+		return segment.Int() == 1
 	}
-	probe := c.Link.Ask(filterProbe(cmd.Key()))
-	if IsDenial(probe) {
-		proxy := c.asProxy()
-		defer proxy.Link.Close()
-		return proxy.isFilter(cmd.Key())
+	proxy := c.asProxy()
+	defer proxy.Link.Close()
+	probe := proxy.Link.Ask(filterProbe(key))
+	return probe.Int() == 1 || (IsDenial(probe) && c.HasSeen(key))
+}
+
+// lifetime sends DEL, EXPIRE and their kin unchanged. A known filter's segments
+// get a new time to live at once, since the old one may end before the batch does.
+func (c *Caller) lifetime(cmd *Command) *Step {
+	if c.Queued || cmd.Spec.Spread.Splits() || !c.HasSeen(cmd.Key()) {
+		c.Untidy.add(c, cmd.Keys)
+		return nil
 	}
-	return probe.Int() == 1
+	keys := [][]byte{cmd.Key()}
+	return &Step{
+		Requests: []passthrough.Request{cmd.Request(), c.reconcileRequest(keys)},
+		Finish: func(c *Caller, answered []passthrough.Request) resp.Value {
+			if !c.reconciled(keys, &answered[1]) {
+				c.reconcileAsProxy([][][]byte{keys})
+			}
+			return answered[0].Reply
+		},
+	}
 }
 
 // BehindFilter translates a command that deletes or expires one key and follows
@@ -141,7 +161,7 @@ func (c *Caller) opaqueScript(cmd *Command) *Step {
 	for _, key := range keys {
 		c.Remember(key)
 	}
-	if c.Queued {
+	if c.Queued || c.Watching { // our EXEC would end the client's WATCH
 		return &Step{Requests: []passthrough.Request{call, reconcile}, Finish: FirstReply}
 	}
 	wire := reconcile.AppendTo(append(resp.Encode("MULTI"), call.Wire...), c.Topology, true)

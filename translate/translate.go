@@ -46,6 +46,8 @@ type Caller struct {
 	Topology *passthrough.Topology
 	// Queued says that commands are being translated for a transaction.
 	Queued bool
+	// Watching says that the client has keys under WATCH.
+	Watching bool
 	// Untidy collects the keys whose segments may have to follow them.
 	Untidy *Untidy
 
@@ -121,8 +123,7 @@ func (c *Caller) Translate(cmd *Command) *Step {
 	case command.Filter:
 		return c.filterCommand(cmd)
 	case command.Lifetime:
-		c.Untidy.add(c, cmd.Keys)
-		return nil
+		return c.lifetime(cmd)
 	case command.Transfer:
 		return c.transfer(cmd)
 	case command.Hash:

@@ -48,7 +48,7 @@ func analyse(tokens []token) (needs scriptNeeds, commands []string) {
 		switch commands = append(commands, spec.Name); spec.Handling {
 		case command.Items, command.Filter:
 			needs.wrapping, mentions = true, true
-		case command.Transfer, command.Type:
+		case command.Transfer, command.Type, command.ListKeys, command.Scan, command.RandomKey:
 			needs.wrapping = true
 		case command.Lifetime:
 			// Segments that miss a DEL are only orphans; those that miss a PERSIST expire.
@@ -77,6 +77,8 @@ func luaHandler(spec *command.Spec) string {
 		return strings.ReplaceAll(spec.Name, ".", "_")
 	case spec.Handling == command.Type:
 		return "type_command"
+	case spec.Handling == command.ListKeys || spec.Handling == command.Scan || spec.Handling == command.RandomKey:
+		return "listing_command"
 	case spec.Handling == command.Hash:
 		return "hash_command"
 	}
@@ -86,7 +88,8 @@ func luaHandler(spec *command.Spec) string {
 // prelude returns the Lua that goes in front of a user's script, with what its
 // commands need. It is one line, so that line numbers stay the client's.
 func prelude(needs scriptNeeds, commands []string) string {
-	candidates := nameList(command.Items, command.Filter, command.Lifetime, command.Transfer, command.Type)
+	candidates := nameList(command.Items, command.Filter, command.Lifetime, command.Transfer, command.Type,
+		command.ListKeys, command.Scan, command.RandomKey)
 	if needs.namesFilters {
 		candidates += nameList(command.Hash)
 	}

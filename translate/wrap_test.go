@@ -14,6 +14,8 @@ func TestScriptsAreWrappedOnlyWhenTheyMayMeetAFilter(t *testing.T) {
 		`redis.call('persist', KEYS[1] .. 'x')`:                          {tidying: true, wrapping: true},
 		`redis.pcall("RENAME", KEYS[1], KEYS[2])`:                        wrapped,
 		`return redis.call(ARGV[1], KEYS[1])`:                            wrapped,
+		`local k = ... redis.call("rename", k, 1)`:                       wrapped,
+		`local n = 1. redis.call("keys", "*")`:                           wrapped,
 		`local r = redis`:                                                wrapped,
 		`local call = server.call`:                                       wrapped,
 		`redis.call('b\102.add', 'k', 1)`:                                wrapped,

@@ -70,6 +70,7 @@ func (h Header) Bytes() (total uint64) {
 	}
 	return total
 }
+
 // Modulus is the number of bits that probes can reach.
 func (l *Layer) Modulus() uint64 {
 	if l.N2 != 0 {

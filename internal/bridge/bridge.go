@@ -8,7 +8,9 @@
 package bridge
 
 import (
+	"maps"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -29,6 +31,9 @@ type Bridge struct {
 	// merged holds, for filters whose bits were copied, the count that the old
 	// server has if nobody has added to it behind the proxy's back since.
 	merged *lru.Cache[filterID, *atomic.Int64]
+	// locks, by key hash, keep a filter from being copied back between its
+	// deletion on one side and on the other.
+	locks [1024]sync.RWMutex
 }
 
 type filterID struct {
@@ -62,7 +67,7 @@ type Command struct {
 
 // Concerning returns cmd as a Command, or nil if it cannot concern a filter.
 func Concerning(c *translate.Caller, cmd *translate.Command, step *translate.Step) *Command {
-	if !cmd.Spec.Accepts(len(cmd.Args)) || (step != nil && step.Reply != nil) {
+	if !cmd.Spec.Accepts(len(cmd.Args)) || (step != nil && step.Reply != nil) || cmd.Spec.Blocks(cmd.Args) || cmd.Spec.Handling == command.Unknown {
 		return nil
 	}
 	var journal []byte
@@ -94,7 +99,8 @@ type Crossing struct {
 	db       int
 	oldLink  *passthrough.Link
 	own      *translate.Caller // the backend, under the proxy's own login
-	filters  map[string]bool   // the keys that are filters on either side
+	held     []sync.Locker
+	filters  map[string]bool // the keys that are filters on either side
 }
 
 // Cross starts a crossing for a client with the given profile.
@@ -104,14 +110,42 @@ func (b *Bridge) Cross(p passthrough.Profile, commands []*Command) *Crossing {
 		oldDB = b.old.Endpoint.DB
 	}
 	return &Crossing{
+		held:   b.lock(commands),
 		Bridge: b, commands: commands, db: p.DB, filters: map[string]bool{},
 		oldLink: b.old.NewLink(passthrough.Profile{OwnLogin: true, DB: oldDB, Protocol: p.Protocol}),
 		own:     b.translator.NewCaller(b.backend.NewLink(passthrough.Profile{OwnLogin: true, DB: p.DB})),
 	}
 }
 
+func (b *Bridge) lock(commands []*Command) (held []sync.Locker) {
+	exclusive := map[uint64]bool{}
+	for _, c := range commands {
+		for _, key := range c.Keys {
+			i := translate.KeyHash(0, key) % uint64(len(b.locks))
+			exclusive[i] = exclusive[i] || (!c.Spec.ReadOnly && c.Spec.Handling != command.Items && c.Journal == nil)
+		}
+	}
+	for _, i := range slices.Sorted(maps.Keys(exclusive)) {
+		lock := b.locks[i].RLocker()
+		if exclusive[i] {
+			lock = &b.locks[i]
+		}
+		lock.Lock()
+		held = append(held, lock)
+	}
+	return held
+}
+
+func (x *Crossing) unlock() {
+	for _, lock := range x.held {
+		lock.Unlock()
+	}
+	x.held = nil
+}
+
 // Close ends the crossing.
 func (x *Crossing) Close() {
+	x.unlock()
 	x.oldLink.Close()
 	x.own.Link.Close()
 }

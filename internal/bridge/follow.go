@@ -22,6 +22,7 @@ type echo struct {
 // Follow repeats on the old server what the commands did to filters, as one
 // transaction if atomic, and settles their replies.
 func (x *Crossing) Follow(atomic bool) {
+	defer x.unlock()
 	var echoes []echo
 	for _, c := range x.commands {
 		if c.Reply != nil && !didNotRun(c.Reply) {
@@ -186,7 +187,7 @@ func (x *Crossing) settle(e echo, old resp.Value) {
 	case x.oldAnswers && c.Spec.Name == "bf.reserve" && silent.HasPrefix("-ERR item exists"):
 		// The backend's filter had been deleted on the old server, behind the proxy's back.
 		x.askBackend("UNLINK", c.Key())
-		if problem := x.copyFilter(c.Key(), true); problem != nil {
+		if problem := x.bringOver(c.Key(), true); problem != nil {
 			x.reportOneSided(c, silentSide, problem)
 		}
 	default:

@@ -1,6 +1,7 @@
 package bridge
 
 import (
+	"bytes"
 	"strconv"
 	"sync/atomic"
 
@@ -72,10 +73,10 @@ func (x *Crossing) prepareKeys(keys [][]byte, forScript map[string]bool) (proble
 			problems[name] = q.Reply
 		case q.Reply.Text() != translate.TypeName:
 		case !x.filters[name]:
-			x.filters[name], problems[name] = true, x.copyFilter(q.Key, forScript[name] || !x.oldAnswers)
+			x.filters[name], problems[name] = true, x.bringOver(q.Key, forScript[name] || !x.oldAnswers)
 		case forScript[name] && x.oldAnswers && x.hasOutsideAdds(q.Key):
 			// A script runs on the backend, and must still find all that the old server has.
-			problems[name] = x.copyFilter(q.Key, true)
+			problems[name] = x.merge(q.Key, q.Key, true)
 		}
 	}
 	return problems
@@ -103,20 +104,47 @@ func (x *Crossing) oldHeader(key []byte) (header bloom.Header, raw []byte, failu
 	return header, parts[1].Bytes(), nil
 }
 
-// copyFilter ORs the old server's filter into the backend's, beside any
-// writers. It returns nil or an error reply.
-func (x *Crossing) copyFilter(key []byte, needsBits bool) resp.Value {
+// bringOver gives the backend a filter that it lacks, whole or not at all. It
+// returns nil or an error reply.
+func (x *Crossing) bringOver(key []byte, needsBits bool) resp.Value {
+	staged := translate.TemporaryName(key)
+	defer x.askBackend("UNLINK", staged)
+	if problem := x.merge(key, staged, needsBits); problem != nil {
+		return problem
+	}
+	switch ttl := x.askOld("PTTL", key); {
+	case ttl.IsError():
+		return ttl
+	case ttl.Int() == -2:
+		return nil // it has just gone
+	case ttl.Int() == -1:
+		x.askBackend("PERSIST", staged)
+	default:
+		x.askBackend("PEXPIRE", staged, ttl.Bytes())
+	}
+	renamed := x.askBackend("RENAMENX", staged, key)
+	if renamed.Int() == 0 {
+		x.merged.Remove(filterID{x.db, string(key)}) // another copy was first
+	}
+	if renamed.HasPrefix("-ERR no such key") {
+		return nil
+	}
+	return failure(renamed)
+}
+
+// merge ORs the old server's filter into one on the backend, beside any writers.
+func (x *Crossing) merge(key, target []byte, needsBits bool) resp.Value {
 	header, raw, failure := x.oldHeader(key)
 	if failure.HasPrefix("-ERR not found") {
-		return nil // it has just gone
+		return nil
 	} else if failure != nil {
 		return failure
 	}
-	if reply := x.askBackend("BFPROXY.MERGE", key, []byte("1"), raw); reply.IsError() {
+	if reply := x.askBackend("BFPROXY.MERGE", target, []byte("1"), raw); reply.IsError() {
 		return reply
 	}
-	if ttl := x.askOld("PTTL", key); ttl.Int() >= 0 && !ttl.IsError() {
-		x.askBackend("PEXPIRE", key, ttl.Bytes())
+	if !bytes.Equal(key, target) {
+		x.askBackend("EXPIRE", target, []byte("600")) // in case this proxy dies
 	}
 	x.metrics.BridgeRepairs.Inc()
 	x.merged.Remove(filterID{x.db, string(key)})
@@ -130,7 +158,7 @@ func (x *Crossing) copyFilter(key []byte, needsBits bool) resp.Value {
 			return reply
 		}
 		if cursor = chunk[0].Int(); cursor > 0 {
-			if reply := x.askBackend("BFPROXY.MERGE", key, chunk[0].Bytes(), chunk[1].Bytes()); reply.IsError() {
+			if reply := x.askBackend("BFPROXY.MERGE", target, chunk[0].Bytes(), chunk[1].Bytes()); reply.IsError() {
 				return reply
 			}
 		}

@@ -116,7 +116,7 @@ func Lookup(args [][]byte) *Spec {
 		}
 		return unknown
 	case spec.subcommands != nil && len(args) > 1:
-		if sub := find(spec.subcommands, args[1]); sub != nil {
+		if sub := find(spec.subcommands, asKeyword(args[1])); sub != nil {
 			return sub
 		}
 	}
@@ -177,10 +177,16 @@ func Option(args [][]byte, start int, word string) int {
 	if start >= len(args) {
 		return 0
 	}
-	if i := slices.IndexFunc(args[start:], func(arg []byte) bool { return resp.Is(arg, word) }); i >= 0 {
+	if i := slices.IndexFunc(args[start:], func(arg []byte) bool { return resp.Is(asKeyword(arg), word) }); i >= 0 {
 		return start + i
 	}
 	return 0
+}
+
+// asKeyword cuts an argument at a zero byte, where Redis stops comparing options.
+func asKeyword(arg []byte) []byte {
+	keyword, _, _ := bytes.Cut(arg, []byte{0})
+	return keyword
 }
 
 func streamKeys(dst []int, args [][]byte) []int {

@@ -39,6 +39,7 @@ function follow_name(filter)
   local owner = redis.pcall('HMGET', home, STAMP_FIELD, HOME_FIELD)
   local copied = owner[1] == filter.stamp and owner[2] == home
   drop_segments(key, 0)
+  redis.call('HSET', key, HOME_FIELD, home) -- if this is refused, it must be before anything has moved
   for n = 0, last do
     if copied then
       redis.call('COPY', segment_name(home, n), segment_name(key, n), 'REPLACE')

@@ -69,6 +69,25 @@ function hash_command()
   return {err = WRONG_TYPE}
 end
 
+-- Returns the key whose segment a name is, if it is one.
+function owner_of(name)
+  local key, n = string.match(name, '^(.*):' .. SEGMENT_LABEL .. '(%d+):%d%d%d%d%d%d$')
+  return key and sibling(key, checksum(key, 0), SEGMENT_LABEL .. n) == name and key or nil
+end
+
+-- KEYS, SCAN and RANDOMKEY, without the segments.
+function listing_command(_, args)
+  local reply = redis.pcall(unpack(args))
+  if type(reply) ~= 'table' or reply.err then
+    return type(reply) == 'string' and owner_of(reply) or reply
+  end
+  local names = {}
+  for _, name in ipairs(args[1] == 'scan' and reply[2] or reply) do
+    names[#names + 1] = not owner_of(name) and name or nil
+  end
+  return args[1] == 'scan' and {reply[1], names} or names
+end
+
 function whole_key_command(key, args)
   local name, keys = args[1], {key}
   if name == 'del' or name == 'unlink' then
@@ -105,7 +124,7 @@ end
 -- Also records each change in a list, from which the bridge repeats it on the
 -- old server. The bridge has brought over the declared keys, and no others.
 function dispatch_bridged(name, args, resp, journal)
-  local declared = false
+  local declared = name == 'keys' or name == 'scan' or name == 'randomkey'
   for _, key in ipairs(KEYS) do
     declared = declared or key == args[2]
   end

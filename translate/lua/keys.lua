@@ -1,5 +1,19 @@
 -- Key commands that must take a filter's segments along in the same step.
 
+-- Reports whether a key is a filter's hash, or returns nil and why that cannot be told.
+function is_filter(key)
+  -- TYPE comes first to keep WRONGTYPE out of the server's error statistics.
+  local kind = redis.pcall('TYPE', key)
+  if kind.ok and kind.ok ~= 'hash' then
+    return false
+  end
+  local marked = redis.pcall('HEXISTS', key, FORMAT_FIELD)
+  if type(marked) == 'table' and not string.find(marked.err, 'WRONGTYPE', 1, true) then
+    return nil, marked.err
+  end
+  return marked == 1
+end
+
 function succeeded(reply)
   return reply == 1 or type(reply) == 'table' and reply.ok ~= nil
 end
@@ -44,8 +58,11 @@ end
 function key_command(args, keys)
   local name, filters = string.lower(args[1]), {}
   for _, key in ipairs(keys) do
-    if redis.pcall('HEXISTS', key, FORMAT_FIELD) == 1 then
+    local marked, problem = is_filter(key)
+    if marked then
       filters[#filters + 1] = open_to_write(key)
+    elseif problem and key == keys[1] and (keys[2] and name ~= 'del' and name ~= 'unlink' or name == 'move') then
+      error(problem, 0) -- it could be a filter, which would leave its segments behind
     end
   end
   if #filters == 0 then
@@ -58,6 +75,15 @@ function key_command(args, keys)
   local database = (name == 'move' or name == 'copy') and filters[1].key == keys[1] and target_database(name, args)
   if database then
     return send_to_database(filters[1], name, args, database)
+  end
+  if keys[2] and filters[1].key == keys[1] and name ~= 'del' and name ~= 'unlink' then
+    -- So does a missing right that the segments need in order to follow.
+    if name == 'copy' then
+      require_write(keys[1])
+    else
+      redis.call('RENAME', segment_name(keys[1], 0), segment_name(keys[1], 0))
+    end
+    redis.call('UNLINK', segment_name(keys[2], SCRATCH_SEGMENT))
   end
   local reply = redis.pcall(unpack(args))
   if not pcall(reconcile, keys) then
@@ -109,7 +135,7 @@ end
 -- DUMP inside a transaction: Redis's own payload, or a filter's header and bits.
 function dump(key)
   local payload = redis.pcall('DUMP', key)
-  if type(payload) ~= 'string' or redis.pcall('HEXISTS', key, FORMAT_FIELD) ~= 1 then
+  if type(payload) ~= 'string' or not is_filter(key) then
     return payload
   end
   local filter = open_to_read(key)

@@ -5,15 +5,17 @@
 function concerns_filter(watched, name, ...)
   if not string.find(watched, ' ' .. name .. ' ', 1, true) then
     return false
-  elseif string.sub(name, 1, 2) == 'bf' then
+  elseif string.sub(name, 1, 2) == 'bf' or name == 'keys' or name == 'scan' or name == 'randomkey' then
     return true
   end
   local keys = {...}
   local count = ({del = #keys, unlink = #keys, rename = 2, renamenx = 2, copy = 2})[name] or 1
   for i = 1, count do
-    -- TYPE comes first to keep WRONGTYPE out of the server's error statistics.
-    local kind = keys[i] and redis.pcall('TYPE', keys[i])
-    if kind and kind.ok == 'hash' and redis.pcall('HEXISTS', keys[i], FORMAT_FIELD) == 1 then
+    local marked, problem = false, nil
+    if keys[i] then
+      marked, problem = is_filter(keys[i])
+    end
+    if marked or problem and (name == 'move' or name == 'copy' or string.find(name, '^rename')) then
       return true
     end
   end
