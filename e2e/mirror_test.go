@@ -91,3 +91,16 @@ func TestSteadyReadsAndRelayAllocateNothingForEachCommand(t *testing.T) {
 		}
 	}
 }
+
+func TestMirrorKeepsUpWithAFilterThatGrows(t *testing.T) {
+	t.Parallel()
+	const batch, items = 100, 20_000
+	s := proxyOn(t, oneServer(t), mirrorEager)
+	c := s.Dial(t)
+	for first := 0; first < items; first += batch {
+		c.Must(withNumbers("BF.MADD f", first+1, first+batch)...)
+	}
+	if hits := s.Metric("bfproxy_mirror_hits_total"); hits < items/2 {
+		t.Errorf("the mirror took %v of %d items", hits, items)
+	}
+}

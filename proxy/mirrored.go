@@ -80,7 +80,8 @@ func (s *session) endsForMirror(nextWrites bool) bool {
 	return true
 }
 
-func (s *session) submitMirrored() {
+// submitMirrored queues the groups. With idle, the session has nothing to send meanwhile.
+func (s *session) submitMirrored(idle bool) {
 	r := s.round
 	if len(r.mirrors) == 0 {
 		return
@@ -90,8 +91,12 @@ func (s *session) submitMirrored() {
 			o.group.job.Submit()
 		}
 	}
-	for _, m := range r.mirrors {
-		m.Wake()
+	for i, m := range r.mirrors {
+		if idle && i == len(r.mirrors)-1 {
+			m.Serve()
+		} else {
+			m.Wake()
+		}
 	}
 }
 

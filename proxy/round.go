@@ -111,11 +111,11 @@ func (s *session) run() {
 		defer crossing.Close()
 	}
 	wait := s.chooseMirrored()
-	if !wait {
-		s.submitMirrored()
-	}
 	for i := range r.ops {
 		r.batch.Requests = r.ops[i].appendRequests(r.batch.Requests, s.caller)
+	}
+	if !wait {
+		s.submitMirrored(len(r.batch.Requests) == 0)
 	}
 	if r.batch.Requests = s.caller.AppendProbes(r.batch.Requests); r.blocks {
 		s.block(s.link, &r.batch)
@@ -127,7 +127,7 @@ func (s *session) run() {
 	}
 	s.caller.Tidy(r.batch.Requests)
 	if wait {
-		s.submitMirrored()
+		s.submitMirrored(true)
 	}
 	s.awaitMirrored()
 	s.leaveBridge(crossing, r.ops, false)

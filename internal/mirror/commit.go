@@ -23,10 +23,12 @@ const (
 
 // committer is what a mirror keeps from one commit to the next.
 type committer struct {
-	lastBatch  int
 	candidates []bloom.Hash // items to add that the replica lacks
 	change     translate.Change
 	wire       []byte
+	// outgrown says that adds were declined for lack of room, so the filter may
+	// have a new layer. If it has none, asking again waits for the next review.
+	outgrown, cannotGrow bool
 
 	watcher        *passthrough.Link // has the filter's keys under WATCH; nil unless armed
 	watchedAt      translate.Position
@@ -38,6 +40,13 @@ type committer struct {
 // attempt makes one exchange with the backend for the pending jobs. Those that
 // are still pending afterwards can be tried again.
 func (m *Mirror) attempt() {
+	if m.outgrown && !m.cannotGrow {
+		m.outgrown = false
+		s, failure := m.caller.Sync(m.caller.SyncRequest([]byte(m.key), m.replica.Position, 0, 0))
+		if m.cannotGrow = failure != nil || s.State == translate.Unchanged; failure == nil && !m.catchUp(s) {
+			return
+		}
+	}
 	adds := m.findCandidates()
 	switch {
 	case len(m.pending) == 0:
@@ -72,7 +81,7 @@ func (m *Mirror) findCandidates() (adds bool) {
 			}
 		}
 		if len(m.candidates) > m.replica.room() {
-			m.candidates = m.candidates[:before]
+			m.candidates, m.outgrown = m.candidates[:before], true
 			j.done <- declined
 			continue
 		}

@@ -68,6 +68,16 @@ func (m *Mirror) Wake() {
 	}
 }
 
+// Serve is Wake for a client with nothing else to do. If it has the mirror to
+// itself it runs the batch, which saves two hand-overs between goroutines.
+func (m *Mirror) Serve() {
+	if m.shared.Load() || m.busy.Load() {
+		m.Wake()
+	} else {
+		m.working(m.serveQueue)
+	}
+}
+
 // What the script path costs Redis, roughly, and the round trip below which
 // waiting for one more does not matter.
 const (

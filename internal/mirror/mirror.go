@@ -21,6 +21,7 @@ type Mirror struct {
 	key string
 
 	loaded       atomic.Bool  // it takes jobs
+	shared       atomic.Bool  // the last batch had several jobs
 	busy         atomic.Bool  // a batch is under way
 	demand       atomic.Int64 // items asked about since the last review
 	scriptsUntil atomic.Int64 // when Redis should be through with the groups sent past
@@ -35,10 +36,11 @@ type Mirror struct {
 	mu      sync.RWMutex
 	replica *replica // nil unless loaded
 
+	workMu sync.Mutex
 	worker
 }
 
-// worker is the state of a mirror's own goroutine.
+// worker is the state of whoever loads the mirror or serves a batch.
 type worker struct {
 	caller    *translate.Caller
 	batch     passthrough.Batch
@@ -67,19 +69,21 @@ func (m *Mirror) run() {
 	reviews := time.NewTicker(reviewEvery)
 	defer reviews.Stop()
 	if !m.set.eager {
-		m.considerLoading()
+		m.working(m.considerLoading)
 	}
 	for recent, n := int64(0), 0; ; {
 		select {
 		case <-m.set.closed:
 			return
 		case <-m.wake:
-			m.serveQueue()
+			m.working(m.serveQueue)
 		case <-reviews.C:
 			demand := m.demand.Swap(0)
-			if m.credit += demand; m.replica == nil && demand > 0 && !m.set.eager {
-				m.considerLoading()
-			}
+			m.working(func() {
+				if m.credit, m.cannotGrow = m.credit+demand, false; m.replica == nil && demand > 0 && !m.set.eager {
+					m.considerLoading()
+				}
+			})
 			if recent, n = recent+demand, n+1; n == coldReviews {
 				if recent == 0 || (!m.set.eager && recent < hotItems) {
 					return
@@ -91,31 +95,44 @@ func (m *Mirror) run() {
 }
 
 func (m *Mirror) end() {
-	if problem := recover(); problem != nil {
-		m.set.metrics.Fault(metrics.PanicError)
-		m.set.backend.Log.Error("dropped a mirror after a panic", "panic", fmt.Sprint(problem), "stack", string(debug.Stack()))
-		m.failAdds(resp.Error("ERR bfproxy failed, so the command may or may not have run"))
-	}
-	m.queueMu.Lock()
-	m.ended, m.pending = true, append(m.pending, m.queue...)
-	m.queueMu.Unlock()
-	m.unload()
-	m.conclude(declined, declined)
-	m.caller.Link.Close()
-	m.disarm()
+	m.working(func() {
+		m.queueMu.Lock()
+		m.ended, m.pending, m.queue = true, m.queue, nil
+		m.queueMu.Unlock()
+		m.unload()
+		m.conclude(declined, declined)
+		m.caller.Link.Close()
+	})
+}
+
+// working runs work with the worker's state to itself. A panic costs the replica and the batch.
+func (m *Mirror) working(work func()) {
+	m.workMu.Lock()
+	defer m.workMu.Unlock()
+	defer func() {
+		if problem := recover(); problem != nil {
+			m.set.metrics.Fault(metrics.PanicError)
+			m.set.backend.Log.Error("dropped a mirror after a panic", "panic", fmt.Sprint(problem), "stack", string(debug.Stack()))
+			m.unload()
+			m.failAdds(resp.Error("ERR bfproxy failed, so the command may or may not have run"))
+			m.conclude(declined, declined)
+		}
+	}()
+	work()
 }
 
 func (m *Mirror) serveQueue() {
 	// Clients that were just answered, or are ready to run, get to join this batch.
-	if m.lastBatch > 1 {
+	if m.shared.Load() {
 		runtime.Gosched()
 	}
 	m.queueMu.Lock()
 	m.pending, m.queue = m.queue, m.pending[:0]
 	m.queueMu.Unlock()
-	if m.lastBatch = len(m.pending); len(m.pending) == 0 {
+	if len(m.pending) == 0 {
 		return
 	}
+	m.shared.Store(len(m.pending) > 1)
 	m.busy.Store(true)
 	defer m.busy.Store(false)
 	if m.replica == nil && m.set.eager {

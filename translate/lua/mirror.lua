@@ -41,7 +41,7 @@ function sync(key, version, sequence, from, length, hashes)
   if not added and filter.bytes <= SMALL_FILTER_BYTES then
     from, length = 0, filter.bytes
   end
-  local bits = read_bytes(filter, from, math.min(length, filter.bytes - from))
+  local bits = length > 0 and read_bytes(filter, from, math.min(length, filter.bytes - from)) or ''
   local last = filter.layers[#filter.layers]
   if hashes and added and last.items + #hashes / 16 <= last.capacity then
     apply_items(filter, string.rep(ADD, #hashes / 16), hashes, true)
