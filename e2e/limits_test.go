@@ -59,6 +59,7 @@ func TestClientLimit(t *testing.T) {
 func TestMemoryFollowsTheBytesThatArrived(t *testing.T) {
 	t.Parallel()
 	s := proxyOn(t, oneServer(t), "--pprof")
+	before := s.liveBytes()
 	for range 10 {
 		for _, announcement := range []string{"*2\r\n$4\r\nECHO\r\n$500000000\r\nx", "*2000000000\r\n$1\r\nx\r\n"} {
 			c := s.Dial(t)
@@ -66,8 +67,8 @@ func TestMemoryFollowsTheBytesThatArrived(t *testing.T) {
 			c.Receive()
 		}
 	}
-	if live := s.liveBytes(); live > 32e6 {
-		t.Errorf("the proxy holds %v bytes", live)
+	if live := s.liveBytes() - before; live > 16e6 {
+		t.Errorf("the proxy holds %v more bytes", live)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -18,6 +19,10 @@ import (
 
 // runDaemon serves clients until a signal says to stop or a listener fails.
 func runDaemon(cfg *config.Config) error {
+	// The live heap is a few megabytes, so large values would start a collection
+	// every millisecond. These bytes are never touched, and take no real memory.
+	defer runtime.KeepAlive(make([]byte, 32<<20))
+
 	log := newLogger(cfg)
 	stop, hangUp := make(chan os.Signal, 2), make(chan os.Signal, 1)
 	signal.Notify(stop, syscall.SIGTERM, syscall.SIGINT)

@@ -22,7 +22,7 @@ import (
 )
 
 // migrateMemory makes the collector work harder before the process passes 200 MB.
-const migrateMemory = 140 << 20
+const migrateMemory = 128 << 20
 
 func newMigrateCommand() *cobra.Command {
 	from, to := migrateEnd{flag: "from", name: "source"}, migrateEnd{flag: "to", name: "target"}

@@ -22,16 +22,24 @@ func (b *Bitmap) position(x uint64) uint64 {
 	return min(x, x-b.modulus) // the quotient is at most one short
 }
 
+// BatchSize is the most items that Contained takes.
+const BatchSize = 256
+
 // Contained narrows a list of indexes into hashes, in place, to the items that
-// have all their bits set. It takes one probe of all items at a time, without
-// branching on the bits, so that the processor can fetch many at once.
+// have all their bits set. It takes one probe of all items at a time, and
+// fetches the bits before it acts on any, so that the processor can overlap them.
 func (b *Bitmap) Contained(hashes []Hash, indexes []int32) []int32 {
+	var fetched [BatchSize]uint8
 	for probe := uint64(0); probe < uint64(b.Hashes) && len(indexes) > 0; probe++ {
-		kept := 0
-		for _, i := range indexes {
+		set := fetched[:len(indexes)]
+		for at, i := range indexes {
 			x := b.position(hashes[i].A + probe*hashes[i].B)
+			set[at] = b.Data[x/8] >> (x % 8) & 1
+		}
+		kept := 0
+		for at, i := range indexes {
 			indexes[kept] = i
-			kept += int(b.Data[x/8] >> (x % 8) & 1)
+			kept += int(set[at])
 		}
 		indexes = indexes[:kept]
 	}

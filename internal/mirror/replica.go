@@ -59,7 +59,7 @@ func (r *replica) fill(from int, bytes []byte) {
 
 // check answers whether each of a group's items is in the replica as it stands.
 func (r *replica) check(g *translate.Group) {
-	var open, found [256]int32
+	var open, found [bloom.BatchSize]int32
 	for from := 0; from < len(g.Hashes); from += len(open) {
 		to := min(from+len(open), len(g.Hashes))
 		hashes, answers, undecided := g.Hashes[from:to], g.Answers[from:to], open[:to-from]
