@@ -188,7 +188,7 @@ func (l *Link) do(b *Batch, firstPosition int) {
 		wait(s, b.Leave)
 	}
 	for i := range b.Requests {
-		if r := &b.Requests[i]; !r.Lost && (r.Reply.IsError() || (r.Extra > 0 && t.Cluster)) {
+		if r := &b.Requests[i]; !r.Lost && (r.Reply.IsError() || (r.Extra > 0 && t.Cluster && r.Node == "")) {
 			l.retry(r, b, t)
 		}
 	}

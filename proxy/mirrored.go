@@ -8,7 +8,7 @@ import (
 const (
 	// maxMirrors bounds the version checks of a round. Beyond it, a pipeline over
 	// many filters is better off with one batch of scripts.
-	maxMirrors = 8
+	maxMirrors = 32
 	// A group of largeGroup items gains more from the mirror than a round trip costs.
 	largeGroup       = 128
 	maxMirrorFlushes = 2

@@ -89,8 +89,8 @@ func (c *Caller) loadInBulk(args [][]byte) resp.Value {
 	}
 	requests = watcher.CallOn(node, append(requests, passthrough.Command(key, "EXEC"))...)
 	c.Link.NoteWrite(node, key, true)
-	results, failure := transactionResults(&requests[len(requests)-1])
-	if results != nil {
+	first, failure := transactionResult(&requests[len(requests)-1])
+	if first != nil {
 		return resp.OK
 	}
 	return failure
@@ -107,17 +107,20 @@ func EmptyTransaction() passthrough.Request {
 	return passthrough.Request{Wire: resp.AppendCommand(resp.Encode("MULTI"), "EXEC"), Extra: 1}
 }
 
-// transactionResults reads a request that ends in EXEC. It returns neither
-// results nor an error reply if the transaction surely did not run.
-func transactionResults(r *passthrough.Request) (results []resp.Value, failure resp.Value) {
-	replies := r.Reply.All()
-	last := replies[len(replies)-1]
-	if r.Lost && !r.Unsent {
-		return nil, last
+// transactionResult reads the EXEC of a script and then commands that answer with
+// numbers. It returns the script's reply or an error reply, or neither if the
+// transaction surely did not run.
+func transactionResult(exec *passthrough.Request) (first, failure resp.Value) {
+	if exec.Lost && !exec.Unsent {
+		return nil, exec.Reply
+	} else if !exec.Reply.IsList() {
+		return nil, nil
 	}
-	results = last.Elements()
-	if failed := slices.IndexFunc(results, resp.Value.IsError); failed >= 0 {
-		return nil, asCommandError(results[failed])
+	first, numbers := exec.Reply[bytes.IndexByte(exec.Reply, '\n')+1:].Cut()
+	if first.IsError() {
+		return nil, asCommandError(first)
+	} else if at := bytes.IndexByte(numbers, '-'); at >= 0 {
+		return nil, numbers[at:][:bytes.IndexByte(numbers[at:], '\n')+1]
 	}
-	return results, nil
+	return first, nil
 }

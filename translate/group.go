@@ -2,6 +2,7 @@ package translate
 
 import (
 	"bytes"
+	"slices"
 
 	"bfproxy/internal/bloom"
 	"bfproxy/internal/resp"
@@ -90,13 +91,18 @@ func (g *Group) Append(parsed *Items) bool {
 		}
 		g.create, g.Adds = parsed.create, g.Adds+len(parsed.items)
 	}
-	for _, item := range parsed.items {
-		g.Kinds, g.Answers = append(g.Kinds, parsed.kind), append(g.Answers, Absent)
-		g.Hashes, g.items = append(g.Hashes, bloom.Hash64(item)), append(g.items, item)
+	first, n := len(g.items), len(parsed.items)
+	g.items = append(g.items, parsed.items...)
+	g.Kinds, g.Answers, g.Hashes = extended(g.Kinds, n), extended(g.Answers, n), extended(g.Hashes, n)
+	kinds, answers, hashes := g.Kinds[first:], g.Answers[first:], g.Hashes[first:]
+	for i, item := range parsed.items {
+		kinds[i], answers[i], hashes[i] = parsed.kind, Absent, bloom.Hash64(item)
 	}
 	g.commands = append(g.commands, itemCommand{len(g.items), parsed.single})
 	return true
 }
+
+func extended[T byte | bloom.Hash](s []T, n int) []T { return slices.Grow(s, n)[:len(s)+n] }
 
 // AppendReplies appends the replies to n commands from the first on, once the answers are known.
 func (c *Caller) AppendReplies(dst []byte, g *Group, first, n int) []byte {

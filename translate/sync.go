@@ -112,13 +112,13 @@ const (
 	bitfieldOps = 250
 )
 
-// TransactionRequest writes a change with native commands, which cost Redis
+// TransactionRequest, with EXEC behind it, writes a change with native commands, which cost Redis
 // half of what a script's do. It is sound only under WatchRequest, on a filter
 // that is known to be as the change found it. The request's memory is wire's.
 func (c *Caller) TransactionRequest(wire, key []byte, change Change, t *passthrough.Topology) passthrough.Request {
 	record := c.call(recordScript, writing, c.defaults(), withSegments(key), appendHashes(nil, change.Items))
 	wire = record.AppendTo(resp.AppendCommand(wire, "MULTI"), t, true)
-	commands := 2
+	commands := 1
 	dense := len(change.Bits) <= min(denseGap*len(change.Flipped), 2*chunkPiece)
 	if !dense {
 		change.Flipped = roughlySorted(change.Flipped, uint64(len(change.Bits))*8)
@@ -132,7 +132,7 @@ func (c *Caller) TransactionRequest(wire, key []byte, change Change, t *passthro
 		}
 		commands += added
 	}
-	return passthrough.Request{Wire: resp.AppendCommand(wire, "EXEC"), Extra: commands, Key: key}
+	return passthrough.Request{Wire: wire, Extra: commands, Key: key}
 }
 
 // roughlySorted orders positions below limit by region, which spares Redis cache misses.
@@ -181,13 +181,13 @@ func appendBitfields(wire, name []byte, flipped []uint64, from, to, offset uint6
 	return wire, commands
 }
 
-// ReadTransaction reads an answered TransactionRequest. It returns the new
+// ReadTransaction reads the EXEC of a TransactionRequest. It returns the new
 // position if the change was made, and an error reply if nobody knows whether.
 func (t *Translator) ReadTransaction(r *passthrough.Request) (_ Position, committed bool, failure resp.Value) {
-	results, failure := transactionResults(r)
-	if results == nil {
+	first, failure := transactionResult(r)
+	if first == nil {
 		return Position{}, false, failure
 	}
-	position := t.open(&passthrough.Request{Reply: results[0]}).result.Elements()
+	position := t.open(&passthrough.Request{Reply: first}).result.Elements()
 	return Position{position[0].Text(), position[1].Int()}, true, nil
 }

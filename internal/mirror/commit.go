@@ -178,9 +178,9 @@ func (m *Mirror) commitByTransaction() {
 		m.decide(r)
 		transaction := m.caller.TransactionRequest(m.wire[:0], key, m.change, topology)
 		m.wire = transaction.Wire
-		sent = m.watcher.CallOn(m.watchedNode, transaction, translate.WatchRequest(key, r.bytes), translate.VersionRequest(key))
+		sent = m.watcher.CallOn(m.watchedNode, transaction, passthrough.Command(key, "EXEC"), translate.WatchRequest(key, r.bytes), translate.VersionRequest(key))
 		var position translate.Position
-		if position, committed, failure = m.caller.ReadTransaction(&sent[0]); committed {
+		if position, committed, failure = m.caller.ReadTransaction(&sent[1]); committed {
 			r.Position = position
 		} else {
 			r.undo(&m.change)
@@ -191,7 +191,7 @@ func (m *Mirror) commitByTransaction() {
 	case committed:
 		m.conclude(current, answered)
 		m.watchedAt, m.backedOff = translate.Position{}, m.backedOff/2
-		if !sent[1].Reply.IsError() && sent[2].Reply.Text() == m.replica.Version {
+		if !sent[2].Reply.IsError() && sent[3].Reply.Text() == m.replica.Version {
 			m.watchedAt = m.replica.Position
 		}
 	case failure != nil:
