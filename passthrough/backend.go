@@ -83,6 +83,12 @@ func (b *Backend) Topology() (*Topology, error) {
 // RoundTrip is the shortest time that a node has taken over a handshake, or 0.
 func (b *Backend) RoundTrip() time.Duration { return time.Duration(b.roundTrip.Load()) }
 
+// IsNear reports whether a round trip is known to be too short to be worth saving.
+func (b *Backend) IsNear() bool {
+	trip := b.RoundTrip()
+	return trip > 0 && trip < 250*time.Microsecond
+}
+
 // Ready returns nil if every primary answers.
 func (b *Backend) Ready() error {
 	t, err := b.Topology()

@@ -27,15 +27,16 @@ type conn struct {
 	progress atomic.Bool // set by signs of life that the reader does not see
 	flusher  func()      // bound once, so that starting it allocates nothing
 
-	mu       sync.Mutex // guards the rest
-	out      []byte
-	spare    []byte
-	flushing bool
-	waiting  []*segment // sent, and not yet taken by the reader
-	inFlight int        // segments that are not yet done
-	blocking bool       // the last segment sent may block
-	retired  bool       // takes no more segments, and closes after its last
-	err      error
+	mu        sync.Mutex // guards the rest
+	out       []byte
+	spare     []byte
+	flushing  bool
+	waiting   []*segment // sent, and not yet taken by the reader
+	unwritten int        // segments in out
+	inFlight  int        // segments that are not yet done
+	blocking  bool       // the last segment sent may block
+	retired   bool       // takes no more segments, and closes after its last
+	err       error
 }
 
 var (
@@ -113,7 +114,12 @@ func (c *conn) send(s *segment, t *Topology) error {
 		return nil
 	}
 	c.out = s.appendWire(c.out, t, nil)
+	c.unwritten++
 	alone, flushing := c.inFlight == 1 || len(c.out) >= worthAWrite, c.flushing
+	if c.holdsBack() {
+		c.mu.Unlock()
+		return nil
+	}
 	c.flushing = true
 	c.mu.Unlock()
 
@@ -123,6 +129,12 @@ func (c *conn) send(s *segment, t *Topology) error {
 		go c.flusher()
 	}
 	return nil
+}
+
+// holdsBack reports whether a few small requests should wait for the replies
+// that are due. Redis is busy with those anyway, and fewer writes cost both sides less.
+func (c *conn) holdsBack() bool {
+	return c.inFlight > c.unwritten && len(c.out) < worthAWrite && c.backend.IsNear()
 }
 
 func (c *conn) unusable() error {
@@ -154,7 +166,7 @@ const (
 func (c *conn) flushOnce() (more bool) {
 	c.mu.Lock()
 	data := c.out
-	c.out, c.spare = c.spare[:0], nil
+	c.out, c.spare, c.unwritten = c.spare[:0], nil, 0
 	c.mu.Unlock()
 
 	c.write(data)
@@ -164,7 +176,7 @@ func (c *conn) flushOnce() (more bool) {
 	if cap(data) <= keptReplyBytes {
 		c.spare = data
 	}
-	c.flushing = len(c.out) > 0
+	c.flushing = len(c.out) > 0 && !c.holdsBack()
 	return c.flushing
 }
 

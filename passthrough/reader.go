@@ -136,8 +136,13 @@ func (r *reader) deliver(reply resp.Value) error {
 	r.mu.Lock()
 	r.inFlight--
 	finished := r.retired && r.inFlight == 0
+	flush := !r.flushing && r.unwritten > 0 && r.unwritten == r.inFlight
+	r.flushing = r.flushing || flush
 	r.mu.Unlock()
 	s.done <- struct{}{}
+	if flush {
+		go r.flusher()
+	}
 	if finished {
 		return errRetired
 	}

@@ -78,12 +78,10 @@ func (m *Mirror) Serve() {
 	}
 }
 
-// What the script path costs Redis, roughly, and the round trip below which
-// waiting for one more does not matter.
+// What the script path costs Redis, roughly.
 const (
 	scriptCallCost = 15 * time.Microsecond
 	scriptItemCost = 3 * time.Microsecond
-	nearRoundTrip  = 250 * time.Microsecond
 )
 
 // scriptIsSooner reports whether a group is better off on the script path. One
@@ -92,7 +90,7 @@ const (
 func (m *Mirror) scriptIsSooner(g *translate.Group) bool {
 	trip, items := m.set.backend.RoundTrip(), len(g.Kinds)
 	// An add that goes past the mirror would spoil its transactions.
-	if trip < nearRoundTrip || !m.busy.Load() || (g.Adds > 0 && items >= bulkItems/4) {
+	if m.set.backend.IsNear() || !m.busy.Load() || (g.Adds > 0 && items >= bulkItems/4) {
 		return false
 	}
 	now := time.Since(m.set.epoch)
