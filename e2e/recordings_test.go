@@ -3,6 +3,7 @@ package e2e
 import (
 	"os"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
@@ -10,6 +11,7 @@ import (
 	"testing"
 
 	"bfproxy/e2e/harness"
+	"bfproxy/internal/rdb"
 )
 
 // exchange is a command and what RedisBloom answered.
@@ -173,4 +175,19 @@ func TestRecordings(t *testing.T) {
 			s.expectPathUsed(t, path)
 		})
 	})
+}
+
+func TestDumpOfARestoredFilterDecodesAsTheModulesDoes(t *testing.T) {
+	t.Parallel()
+	c := proxyOn(t, oneServer(t)).Dial(t)
+	for _, rc := range readRecordings(t, "restore.txt") {
+		recorded := rc.exchanges[0].args[3]
+		c.Must("RESTORE", "f", "0", recorded, "REPLACE")
+		wantHeader, wantBits, err := rdb.Decode([]byte(recorded), 1<<20)
+		harness.Check(t, err)
+		header, bits, err := rdb.Decode([]byte(c.Must("DUMP", "f").Text()), 1<<20)
+		if err != nil || !reflect.DeepEqual(header, wantHeader) || !slices.Equal(bits, wantBits) {
+			t.Errorf("%s: got %+v, %v; want %+v", rc.name, header, err, wantHeader)
+		}
+	}
 }

@@ -37,3 +37,22 @@ func TestRedissLimitEndsASubscriberThatDoesNotRead(t *testing.T) {
 	}
 	subscriber.AwaitClose()
 }
+
+func TestWaitAndMonitorCoverACluster(t *testing.T) {
+	t.Parallel()
+	cluster := harness.StartClusterWithReplicas(t)
+	talk := proxyOn(t, cluster.Primaries).talk(t)
+	talk.play(`
+		SET a 1
+		BF.ADD b x
+		SET c 1
+		WAIT 1 20000 => :1
+		WAIT 2 1 => :1
+		monitor: MONITOR => +OK`)
+	for _, key := range []string{"a", "b", "c"} { // One lands on each node.
+		talk.play("GETBIT {" + key + "}watched 0")
+		for !talk.step("monitor: receive").Contains("{" + key + "}watched") {
+			continue // The nodes' other traffic shows too.
+		}
+	}
+}
