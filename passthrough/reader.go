@@ -15,6 +15,9 @@ import (
 // simply recurs costs the busy path nothing.
 const ticksPerTimeout = 4
 
+// scriptBytesPerTimeout gives a script with a huge input the time that it needs.
+const scriptBytesPerTimeout = 4 << 20
+
 // reader is the state of a connection's reading goroutine.
 type reader struct {
 	*conn
@@ -72,7 +75,11 @@ func (r *reader) tick(heard bool) error {
 		r.silent = 0
 		return nil
 	}
-	if r.silent++; r.silent <= ticksPerTimeout {
+	allowed := ticksPerTimeout
+	if request := s.requests[s.answered]; request.Script != nil {
+		allowed *= 1 + len(request.Wire)/scriptBytesPerTimeout
+	}
+	if r.silent++; r.silent <= allowed {
 		return nil
 	}
 	hung := fmt.Errorf("no reply within %s", timeout)

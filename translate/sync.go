@@ -110,27 +110,35 @@ const (
 	denseGap = 256
 	// bitfieldOps is the size at which a command costs Redis least for each bit.
 	bitfieldOps = 250
+	// logItems is more than any filter's log holds.
+	logItems = 1 << 16
 )
 
 // TransactionRequest, with EXEC behind it, writes a change with native commands, which cost Redis
 // half of what a script's do. It is sound only under WatchRequest, on a filter
 // that is known to be as the change found it. The request's memory is wire's.
 func (c *Caller) TransactionRequest(wire, key []byte, change Change, t *passthrough.Topology) passthrough.Request {
-	record := c.call(recordScript, writing, c.defaults(), withSegments(key), appendHashes(nil, change.Items))
+	var logged []byte
+	if len(change.Items) < logItems {
+		logged = appendHashes(nil, change.Items)
+	}
+	record := c.call(recordScript, writing, c.defaults(), withSegments(key), number(len(change.Items)), logged)
 	wire = record.AppendTo(resp.AppendCommand(wire, "MULTI"), t, true)
 	commands := 1
-	dense := len(change.Bits) <= min(denseGap*len(change.Flipped), 2*chunkPiece)
+	dense := len(change.Bits) <= denseGap*len(change.Flipped)
 	if !dense {
 		change.Flipped = roughlySorted(change.Flipped, uint64(len(change.Bits))*8)
 	}
 	for _, s := range spansOf(key, change.Start, len(change.Bits)) {
-		added := 1
-		if dense {
-			wire = resp.AppendCommand(wire, []byte("SETRANGE"), s.name, number(s.offset), change.Bits[s.from:s.to])
-		} else {
+		if !dense {
+			var added int
 			wire, added = appendBitfields(wire, s.name, change.Flipped, uint64(s.from)*8, uint64(s.to)*8, uint64(s.offset)*8)
+			commands += added
+			continue
 		}
-		commands += added
+		for at := s.from; at < s.to; at, commands = at+chunkPiece, commands+1 {
+			wire = resp.AppendCommand(wire, []byte("SETRANGE"), s.name, number(s.offset+at-s.from), change.Bits[at:min(s.to, at+chunkPiece)])
+		}
 	}
 	return passthrough.Request{Wire: wire, Extra: commands, Key: key}
 }

@@ -165,6 +165,9 @@ func (t *Translator) reconcileRequest(keys [][]byte) passthrough.Request {
 // reconciled reads a reconcile's reply, and returns false if it failed.
 func (c *Caller) reconciled(keys [][]byte, r *passthrough.Request) bool {
 	o := c.open(r)
+	for o.unsettled {
+		o = c.open(&c.Link.Call(c.reconcileRequest(keys))[0])
+	}
 	switch {
 	case o.failed:
 	case o.result.Int() == 0:

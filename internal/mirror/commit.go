@@ -16,6 +16,7 @@ const (
 	bulkItems = 64
 	// batchItems bounds how long one commit holds Redis, as far as the jobs allow.
 	batchItems = 4096
+	keptWire   = 4 << 20
 	// After a transaction has failed, commits go by script for a time between these.
 	minBackOff = time.Millisecond
 	maxBackOff = 2 * time.Second
@@ -177,7 +178,9 @@ func (m *Mirror) commitByTransaction() {
 	m.changing(func(r *replica) bool {
 		m.decide(r)
 		transaction := m.caller.TransactionRequest(m.wire[:0], key, m.change, topology)
-		m.wire = transaction.Wire
+		if cap(transaction.Wire) <= keptWire {
+			m.wire = transaction.Wire
+		}
 		sent = m.watcher.CallOn(m.watchedNode, transaction, passthrough.Command(key, "EXEC"), translate.WatchRequest(key, r.bytes), translate.VersionRequest(key))
 		var position translate.Position
 		if position, committed, failure = m.caller.ReadTransaction(&sent[1]); committed {

@@ -22,9 +22,15 @@ const (
 // considerLoading loads the filter if its use has paid for that. One that keeps
 // being replaced, or changes faster than its log can tell, so stays out.
 func (m *Mirror) considerLoading() {
-	if m.credit >= 0 {
+	if m.earn(); m.replica == nil && (m.credit >= 0 || m.set.eager) {
 		m.load()
 	}
+}
+
+// earn turns new demand into credit.
+func (m *Mirror) earn() {
+	demand := m.demand.Load()
+	m.credit, m.credited = m.credit+demand-m.credited, demand
 }
 
 // load reads the filter in chunks. Each comes with the items added since the
@@ -114,7 +120,7 @@ func (m *Mirror) unload() {
 	m.replica = nil
 	m.mu.Unlock()
 	m.set.reserve(-m.reserved)
-	m.reserved = 0
+	m.reserved, m.change = 0, translate.Change{} // which points into the replica
 	m.disarm()
 }
 
@@ -140,7 +146,8 @@ func (m *Mirror) catchUp(s translate.Sync) bool {
 
 // earnedReload charges for reading a small filter whole, and reports whether demand covers that.
 func (m *Mirror) earnedReload(bytes int) bool {
-	m.credit = min(m.credit, shunned) + m.demand.Swap(0) - int64(4+bytes/bytesPerItem)
+	m.earn()
+	m.credit = min(m.credit, shunned) - int64(4+bytes/bytesPerItem)
 	if m.credit < -2*hotItems {
 		m.credit = -shunned
 	}

@@ -23,7 +23,7 @@ type Mirror struct {
 	loaded       atomic.Bool  // it takes jobs
 	shared       atomic.Bool  // the last batch had several jobs
 	busy         atomic.Bool  // a batch is under way
-	demand       atomic.Int64 // items asked about since the last review
+	demand       atomic.Int64 // items asked about so far
 	scriptsUntil atomic.Int64 // when Redis should be through with the groups sent past
 	wake         chan struct{}
 
@@ -49,6 +49,7 @@ type worker struct {
 	check     passthrough.Request // the version check for checkedAt
 	checkedAt translate.Position
 	credit    int64 // items served since the last load, less what that cost
+	credited  int64 // the demand that is in credit
 	committer
 }
 
@@ -68,19 +69,18 @@ func (m *Mirror) run() {
 	defer m.end()
 	reviews := time.NewTicker(reviewEvery)
 	defer reviews.Stop()
-	if !m.set.eager {
-		m.working(m.considerLoading)
-	}
-	for recent, n := int64(0), 0; ; {
+	m.working(m.considerLoading)
+	for recent, reviewed, n := int64(0), int64(0), 0; ; {
 		select {
 		case <-m.set.closed:
 			return
 		case <-m.wake:
 			m.working(m.serveQueue)
 		case <-reviews.C:
-			demand := m.demand.Swap(0)
+			demand := m.demand.Load() - reviewed
+			reviewed += demand
 			m.working(func() {
-				if m.credit, m.cannotGrow = m.credit+demand, false; m.replica == nil && demand > 0 && !m.set.eager {
+				if m.cannotGrow = false; demand > 0 {
 					m.considerLoading()
 				}
 			})
@@ -135,9 +135,7 @@ func (m *Mirror) serveQueue() {
 	m.shared.Store(len(m.pending) > 1)
 	m.busy.Store(true)
 	defer m.busy.Store(false)
-	if m.replica == nil && m.set.eager {
-		m.load()
-	}
+	m.considerLoading()
 	for range maxAttempts {
 		if m.replica == nil || len(m.pending) == 0 {
 			break
@@ -145,6 +143,9 @@ func (m *Mirror) serveQueue() {
 		m.attempt()
 	}
 	m.conclude(declined, declined)
+	if cap(m.candidates) > 4*batchItems { // the budget does not count these
+		m.candidates, m.change = nil, translate.Change{}
+	}
 }
 
 // stays is the verdict for jobs that go into another attempt.

@@ -85,8 +85,9 @@ func (s *Set) Find(profile passthrough.Profile, g *translate.Group) *Mirror {
 	s.mu.RLock()
 	m := s.mirrors[id]
 	s.mu.RUnlock()
+	urgent := s.eager || len(g.Kinds) >= batchItems // such a group can pay for a load by itself
 	if m == nil {
-		if !s.eager && s.warm(id.keyHash, len(g.Kinds)) < hotItems {
+		if !urgent && s.warm(id.keyHash, len(g.Kinds)) < hotItems {
 			return nil
 		}
 		profile.Protocol = protocol // that lane is known to be open
@@ -96,7 +97,7 @@ func (s *Set) Find(profile passthrough.Profile, g *translate.Group) *Mirror {
 		return nil
 	}
 	m.demand.Add(int64(len(g.Kinds)))
-	if !s.eager && (!m.loaded.Load() || m.scriptIsSooner(g)) {
+	if !urgent && (!m.loaded.Load() || m.scriptIsSooner(g)) {
 		return nil
 	}
 	return m

@@ -38,7 +38,7 @@ function main_sync()
 end
 
 function main_record()
-  return record(filter_key(), ARGV[2])
+  return record(filter_key(), tonumber(ARGV[2]), ARGV[3])
 end
 
 -- KEYS are some keys, then the first segment of each.

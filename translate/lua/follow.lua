@@ -88,8 +88,16 @@ function reconcile(keys)
     end
   end
   for _, key in ipairs(others) do
-    if redis.call('EXISTS', segment_name(key, 0)) == 1 then
-      drop_segments(key, 0)
+    local count = 0
+    while redis.call('EXISTS', segment_name(key, count)) == 1 do
+      count = count + 1
+    end
+    -- Freeing a string holds Redis, so a large filter goes a few segments at a time.
+    if count > 0 then
+      drop_segments(key, math.max(count - 4, 0))
+    end
+    if count > 4 then
+      report('unsettled', 1)
     end
   end
   return #keys - #others

@@ -51,12 +51,12 @@ function sync(key, version, sequence, from, length, hashes)
 end
 
 -- Counts and logs items whose bits the same transaction sets.
-function record(key, hashes)
+function record(key, count, hashes)
   local filter = open(key)
   local last = filter.layers[#filter.layers]
-  last.items, filter.items = last.items + #hashes / 16, filter.items + #hashes / 16
+  last.items, filter.items = last.items + count, filter.items + count
   begin_change(filter)
-  save(filter, hashes)
+  save(filter, hashes ~= '' and hashes)
   follow_expiry(filter)
   return {filter.version, filter.sequence}
 end
