@@ -131,4 +131,3 @@ func (s *session) results(q *queued, ops []op) (replies resp.Value, count int) {
 	}
 	return replies, count
 }
-
