@@ -105,7 +105,7 @@ func TestScriptsListNoSegment(t *testing.T) {
 	proxyOn(t, oneServer(t)).talk(t).play(`
 		BF.ADD f a
 		EVAL "return {redis.call('KEYS', '*'), redis.call('SCAN', 0)[2], redis.call('RANDOMKEY')}" 0 => *3 *1 $1 f *1 $1 f $1 f
-		EVAL "local k = ... for _, k in ipairs(redis.call('KEYS', '*')) do redis.call('RENAME', k, 'old:' .. k) end" 0
+		EVAL "for _, k in ipairs(redis.call('KEYS', '*')) do redis.call('RENAME', k, 'old:' .. k) end" 0
 		BF.EXISTS old:f a => :1`)
 }
 

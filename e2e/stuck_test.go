@@ -26,7 +26,8 @@ func TestCommandsThatFreeTheBackendDoNotWaitBehindIt(t *testing.T) {
 
 func TestRedissLimitEndsASubscriberThatDoesNotRead(t *testing.T) {
 	t.Parallel()
-	s := proxyOn(t, oneServer(t, "--client-output-buffer-limit", "pubsub 8mb 0 0"))
+	s := proxyOn(t, oneServer(t))
+	s.nodes[0].Must("CONFIG", "SET", "client-output-buffer-limit", "pubsub 8mb 0 0")
 	subscriber, publisher := s.Dial(t), s.Dial(t)
 	subscriber.Must("SUBSCRIBE", "news")
 	message := strings.Repeat("x", 256<<10)

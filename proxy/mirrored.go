@@ -1,6 +1,8 @@
 package proxy
 
 import (
+	"slices"
+
 	"bfproxy/internal/mirror"
 	"bfproxy/passthrough"
 )
@@ -24,9 +26,11 @@ func (s *session) findMirror(g *group) *mirror.Mirror {
 }
 
 // chooseMirrored marks the groups that mirrors will answer, and reports whether
-// they must wait for the batch, which has commands that come before them. A mirror answers from its newest state, and may
-// decline, so nothing that depends on a group may come after it: only reads
-// after a group that checks, and after one that adds only the rest of its run.
+// they must wait for earlier commands in the batch.
+//
+// A mirror answers from its newest state, and may decline, so nothing that
+// depends on a group may come after it: only reads after a group that checks,
+// and after one that adds only the rest of its run.
 func (s *session) chooseMirrored() (wait bool) {
 	r := s.round
 	r.mirrors = r.mirrors[:0]
@@ -49,16 +53,14 @@ func (s *session) chooseMirrored() (wait bool) {
 			}
 		}
 		writesFollow = writesFollow || o.write
-		wait = wait || (len(r.mirrors) > 0 && i < finalRun && (o.group == nil || !o.mirrored || writesFollow))
+		wait = wait || (len(r.mirrors) > 0 && i < finalRun && (!o.mirrored || writesFollow))
 	}
 	return wait
 }
 
 func (r *round) useMirror(m *mirror.Mirror, large bool) bool {
-	for _, used := range r.mirrors {
-		if used == m {
-			return true
-		}
+	if slices.Contains(r.mirrors, m) {
+		return true
 	}
 	if len(r.mirrors) >= maxMirrors && !large {
 		return false

@@ -53,7 +53,7 @@ func appendFilterKeys(dst, key []byte) []byte {
 	return resp.AppendArgs(resp.AppendArgs(dst, "2"), key, appendSegmentName(buffer[:0], key, 0))
 }
 
-// Access says whether a script may write.
+// access says whether a script may write.
 type access bool
 
 const (
