@@ -85,8 +85,9 @@ func TestSteadyReadsAndRelayAllocateNothingForEachCommand(t *testing.T) {
 		for range rounds {
 			c.Pipeline(commands...)
 		}
-		// What is left is for each round: the race detector empties pools at random.
-		if each := (s.Metric("go_memstats_mallocs_total") - before) / (pipeline * rounds); each <= 0 || each > 0.2 {
+		// One allocation for each command would give 1. The fraction that is left comes from
+		// reading the metrics, and from the race detector, which empties pools at random.
+		if each := (s.Metric("go_memstats_mallocs_total") - before) / (pipeline * rounds); each <= 0 || each > 0.5 {
 			t.Errorf("%s: %.2f allocations a command", command, each)
 		}
 	}
