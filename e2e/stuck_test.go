@@ -30,7 +30,7 @@ func TestRedissLimitEndsASubscriberThatDoesNotRead(t *testing.T) {
 	s.nodes[0].Must("CONFIG", "SET", "client-output-buffer-limit", "pubsub 8mb 0 0")
 	subscriber, publisher := s.Dial(t), s.Dial(t)
 	subscriber.Must("SUBSCRIBE", "news")
-	message := strings.Repeat("x", 256<<10)
+	message := strings.Repeat("x", 8<<10) // Valkey 9 does not count much larger ones against the limit
 	for sent := 0; publisher.Must("PUBLISH", "news", message) != harness.Int(0); sent += len(message) {
 		if sent > 128<<20 {
 			t.Fatal("the proxy keeps taking messages for a client that reads none")
