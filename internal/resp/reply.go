@@ -58,6 +58,8 @@ func element(data []byte, at int) (next, children int) {
 	case '$', '=', '!':
 		size, next := lengthLine(data, at+1)
 		switch {
+		case size < 0 && kind != '$': // the others have no null
+			return malformed, 0
 		case next <= incomplete || size < 0:
 			return next, 0
 		case next+size+2 > len(data):

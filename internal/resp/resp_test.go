@@ -112,7 +112,7 @@ func TestReplies(t *testing.T) {
 			t.Errorf("in pieces of %d: got %q, %v", piece, got, err)
 		}
 	}
-	for _, bad := range []string{"hello\r\n", "$x\r\n", "*99999999999999999999\r\n", strings.Repeat("*1\r\n", 5)} {
+	for _, bad := range []string{"hello\r\n", "$x\r\n", "!-1\r\n", "=-1\r\n", "*99999999999999999999\r\n", strings.Repeat("*1\r\n", 5)} {
 		if _, err := frameAll([]byte(bad), 1); err == nil {
 			t.Errorf("%q was accepted", bad)
 		}
