@@ -76,7 +76,7 @@ func (c *Caller) loadInBulk(args [][]byte) resp.Value {
 	watcher := c.backend.NewLink(c.Link.Profile())
 	defer watcher.Close()
 	checks := watcher.CallOn(node, EmptyTransaction(), WatchRequest(key, int(cursor)-1), emptyPiece(-1))
-	if slices.ContainsFunc(checks[0].Reply.All(), resp.Value.IsError) || checks[1].Reply.IsError() || c.open(&checks[2]).result.IsError() {
+	if !IsGuarded(checks) || c.open(&checks[2]).result.IsError() {
 		return nil
 	}
 	watcher.SetStateful(true)
@@ -105,6 +105,11 @@ func setRange(key, name []byte, offset int, data []byte) passthrough.Request {
 // Were MULTI refused, the commands after it would run unguarded.
 func EmptyTransaction() passthrough.Request {
 	return passthrough.Request{Wire: resp.AppendCommand(resp.Encode("MULTI"), "EXEC"), Extra: 1}
+}
+
+// IsGuarded reports whether an EmptyTransaction and the WatchRequest behind it both succeeded.
+func IsGuarded(answered []passthrough.Request) bool {
+	return !slices.ContainsFunc(answered[0].Reply.All(), resp.Value.IsError) && !answered[1].Reply.IsError()
 }
 
 // transactionResult reads the EXEC of a script and then commands that answer with

@@ -5,7 +5,6 @@ package bfclient
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -138,21 +137,11 @@ func connect(name string, cfg *config.Config, e *endpoint.Endpoint, single bool)
 	login, sentinel := e.Login(), e.SentinelLogin()
 	var problems []error
 	for _, addrs := range seeds {
-		client, err := rueidis.NewClient(rueidis.ClientOption{
-			InitAddress: slices.Clone(addrs),
-			DialCtxFn: func(ctx context.Context, addr string, _ *net.Dialer, _ *tls.Config) (net.Conn, error) {
-				ctx, cancel := context.WithTimeout(ctx, cfg.BackendTimeout)
-				defer cancel()
-				return e.Dial(ctx, addr)
-			},
-			Username:            login.User,
-			Password:            login.Password,
+		client, err := e.Connect(login, cfg.BackendTimeout, rueidis.ClientOption{
+			InitAddress:         slices.Clone(addrs),
 			SelectDB:            e.DB,
 			Sentinel:            rueidis.SentinelOption{MasterSet: e.SentinelMaster, Username: sentinel.User, Password: sentinel.Password},
 			ForceSingleClient:   single,
-			DisableCache:        true,
-			DisableRetry:        true,
-			ClientSetInfo:       rueidis.DisableClientSetInfo,
 			ConnWriteTimeout:    timeout,
 			BlockingPoolSize:    watchers,
 			ReadBufferEachConn:  bufferSize,
@@ -160,9 +149,6 @@ func connect(name string, cfg *config.Config, e *endpoint.Endpoint, single bool)
 		})
 		if err == nil {
 			return &Client{Conn: Conn{Name: name, commands: client, timeout: timeout}, client: client}, nil
-		}
-		if client != nil { // rueidis returns a live client beside a dial error
-			client.Close()
 		}
 		problems = append(problems, err)
 	}

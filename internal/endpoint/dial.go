@@ -49,25 +49,28 @@ func (e *Endpoint) serverName(addr string) string {
 // no command and sends no CLIENT command; it reconnects with the same login.
 // Give every call a deadline.
 func (e *Endpoint) Client(addr string, login Login, db int) (rueidis.Client, error) {
-	client, err := rueidis.NewClient(rueidis.ClientOption{
-		InitAddress: []string{addr},
-		DialCtxFn: func(ctx context.Context, addr string, dialer *net.Dialer, _ *tls.Config) (net.Conn, error) {
-			ctx, cancel := context.WithTimeout(ctx, dialer.Timeout)
-			defer cancel()
-			return e.Dial(ctx, addr)
-		},
-		Username:            login.User,
-		Password:            login.Password,
+	return e.Connect(login, rueidis.DefaultDialTimeout, rueidis.ClientOption{
+		InitAddress:         []string{addr},
 		SelectDB:            db,
 		ForceSingleClient:   true,
-		DisableCache:        true,
-		DisableRetry:        true,
-		ClientSetInfo:       rueidis.DisableClientSetInfo,
 		PipelineMultiplex:   -1, // one connection
 		ReadBufferEachConn:  clientBufferSize,
 		WriteBufferEachConn: clientBufferSize,
 		RingScaleEachConn:   clientRingScale,
 	})
+}
+
+// Connect returns a client with the given options that dials as the endpoint
+// does, caches nothing, repeats no command and sends no CLIENT command.
+func (e *Endpoint) Connect(login Login, dialTimeout time.Duration, options rueidis.ClientOption) (rueidis.Client, error) {
+	options.DialCtxFn = func(ctx context.Context, addr string, _ *net.Dialer, _ *tls.Config) (net.Conn, error) {
+		ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+		defer cancel()
+		return e.Dial(ctx, addr)
+	}
+	options.Username, options.Password = login.User, login.Password
+	options.DisableCache, options.DisableRetry, options.ClientSetInfo = true, true, rueidis.DisableClientSetInfo
+	client, err := rueidis.NewClient(options)
 	if err != nil {
 		// rueidis returns a live client beside a dial error.
 		if client != nil {

@@ -1,7 +1,6 @@
 package mirror
 
 import (
-	"slices"
 	"time"
 
 	"bfproxy/internal/bloom"
@@ -217,7 +216,7 @@ func (m *Mirror) arm() {
 	sent := m.watcher.CallOn(m.watchedNode,
 		translate.EmptyTransaction(), translate.WatchRequest(key, bytes), m.caller.CommitRequest(key, m.replica.Position, nil))
 	s, failure := m.caller.ReadSync(&sent[2])
-	if failure != nil || slices.ContainsFunc(sent[0].Reply.All(), resp.Value.IsError) || sent[1].Reply.IsError() {
+	if failure != nil || !translate.IsGuarded(sent) {
 		m.backOff()
 	} else if m.catchUp(s) {
 		if m.conclude(current, stays); m.replica.bytes == bytes {
